@@ -1,0 +1,1 @@
+name: napari-clusterseg

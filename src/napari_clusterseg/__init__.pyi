@@ -1,0 +1,20 @@
+from .analysis import metrics as metrics
+from .analysis.measurements import measure as measure
+from .analysis.objects import find_objects as find_objects
+from .core.image import Image as Image
+from .core.seeds import Seeds as Seeds
+from .engine.result import Result as Result
+from .engine.run import fit as fit
+from .engine.run import segment as segment
+from .io.read import read as read
+from .io.seeds import read_seeds as read_seeds
+from .io.write import write as write
+from .methods.adaptive_meanshift import AdaptiveMeanShift as AdaptiveMeanShift
+from .methods.competitive_agglomeration import CompetitiveAgglomeration as CompetitiveAgglomeration
+from .methods.incomplete_kmeans import IncompleteKMeans as IncompleteKMeans
+from .methods.meanshift_ward import MeanShiftWard as MeanShiftWard
+from .methods.model import Model as Model
+from .methods.model import load_model as load_model
+from .methods.spectral_affinity import SpectralAffinity as SpectralAffinity
+
+__version__: str

@@ -1,0 +1,1 @@
+"""From labels to numbers: objects, measurements and scores."""

@@ -1,0 +1,1 @@
+"""Images, seeds, tiles and settings: checked once, at the door."""

@@ -1,0 +1,93 @@
+"""How an image is cut up: blocks are read and written at once, and hold tiles that fit the cache.
+
+The cuts depend on the image's shape alone. That is why labels do not depend on chunks or threads.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import NamedTuple
+
+Extent = tuple[int, ...]  # along z, y and x
+
+BLOCK_PIXELS = 2**25
+
+
+class Box(NamedTuple):
+    """A part of one frame."""
+
+    frame: int
+    start: Extent
+    stop: Extent
+
+    @property
+    def shape(self) -> Extent:
+        return tuple(b - a for a, b in zip(self.start, self.stop, strict=True))
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        return tuple(map(slice, self.start, self.stop))
+
+    def grown(self, halo: Extent) -> "Box":
+        start = tuple(a - h for a, h in zip(self.start, halo, strict=True))
+        return Box(self.frame, start, tuple(b + h for b, h in zip(self.stop, halo, strict=True)))
+
+    def clipped(self, to: "Box") -> "Box":
+        return Box(self.frame, tuple(map(max, self.start, to.start)), tuple(map(min, self.stop, to.stop)))
+
+    def within(self, outer: "Box") -> tuple[slice, ...]:
+        """Where this box lies in an array that covers `outer`."""
+        return tuple(slice(a - o, b - o) for a, b, o in zip(self.start, self.stop, outer.start, strict=True))
+
+
+def add(*extents: Extent) -> Extent:
+    return tuple(map(sum, zip(*extents, strict=True)))
+
+
+def cell_shape(shape: Extent, pixels: int) -> Extent:
+    """Sides, powers of two, of a compact cell of at most about `pixels` that suits an image of `shape`."""
+    sides, filled = [1, 1, 1], 1
+    while growing := [axis for axis in (2, 1, 0) if sides[axis] < shape[axis]]:
+        axis = min(growing, key=sides.__getitem__)
+        filled = filled // sides[axis] * min(2 * sides[axis], shape[axis])
+        if filled > pixels:
+            break
+        sides[axis] *= 2
+    return tuple(sides)
+
+
+@dataclass(frozen=True)
+class Grid:
+    frames: int
+    shape: Extent
+    block: Extent
+
+    @classmethod
+    def of(cls, frames: int, shape: Extent, channels: int = 1) -> "Grid":
+        return cls(frames, shape, cell_shape(shape, BLOCK_PIXELS // channels))
+
+    @property
+    def cuts(self) -> list[list[int]]:
+        return [
+            [*range(0, length, side), length] for length, side in zip(self.shape, self.block, strict=True)
+        ]
+
+    def blocks(self) -> list[Box]:
+        cuts = self.cuts
+        return [box for frame in range(self.frames) for box in _boxes(frame, cuts)]
+
+    def tiles(self, block: Box, halo: Extent, pixels: int | None = None) -> list[Box]:
+        """Even tiles of `block`, large enough that their halo is a minor cost. They line up across blocks."""
+        solid = min(self.shape) > 1
+        cell = cell_shape(self.shape, pixels or (2**18 if solid else 2**16))
+        cuts = []
+        for start, length, side, reach in zip(block.start, block.shape, cell, halo, strict=True):
+            count = max(1, round(length / max(side, (4 if solid else 8) * reach)))
+            cuts.append([start + math.ceil(length * step / count) for step in range(count + 1)])
+        return list(_boxes(block.frame, cuts))
+
+
+def _boxes(frame: int, cuts: list[list[int]]) -> Iterator[Box]:
+    for (z0, z1), (y0, y1), (x0, x1) in product(*map(pairwise, cuts)):
+        yield Box(frame, (z0, y0, x0), (z1, y1, x1))

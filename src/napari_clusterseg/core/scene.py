@@ -1,0 +1,143 @@
+"""An image and its mask in the one layout that the rest of the code sees: frames of z, y, x, channel."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .grid import Box, Extent, Grid
+from .image import Image, as_array, as_image
+
+Steps = tuple[float, ...]  # a pixel's length along z, y and x, in finest pixels; infinite on an axis of one
+
+_NATIVE = tuple(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
+
+
+class Patch(NamedTuple):
+    """Pixels in memory, as (z, y, x, channel), with the mask over them if there is one."""
+
+    box: Box
+    pixels: np.ndarray
+    mask: np.ndarray | None
+
+    def cut(self, box: Box) -> "Patch":
+        where = box.within(self.box)
+        return Patch(box, self.pixels[where], None if self.mask is None else self.mask[where])
+
+
+def read_box(array: Any, axes: str, box: Box) -> np.ndarray:
+    """`box` of any array as (z, y, x, channel): a view where the array is in memory."""
+    where = dict(zip("tzyxc", (slice(box.frame, box.frame + 1), *box.slices, slice(None)), strict=True))
+    part = array[tuple(where[axis] for axis in axes)]
+    if hasattr(part, "compute"):  # the caller is itself a task: it reads, and starts no threads
+        part = part.compute(scheduler="synchronous")
+    return arranged(np.asarray(part), axes, "zyxc")
+
+
+def arranged(array: Any, axes: str, wanted: str) -> Any:
+    """A view with the axes `wanted`. Those added or dropped have length one."""
+    kept = [axis for axis in axes if axis in wanted]
+    array = array[tuple(slice(None) if axis in wanted else 0 for axis in axes)]
+    array = array.transpose([kept.index(axis) for axis in wanted if axis in kept])
+    return array[tuple(slice(None) if axis in kept else None for axis in wanted)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    image: Image
+    mask: Any = None
+    mask_axes: str = ""
+    held: Patch | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(
+        cls, source: Any, axes: str | None = None, spacing: Sequence[float] | None = None, mask: Any = None
+    ) -> "Scene":
+        image = as_image(source, axes, spacing)
+        if mask is None:
+            return cls(image)
+        mask = as_array(mask)
+        mask_axes = label_axes_of(mask, image, "mask")
+        if isinstance(mask, np.ndarray) and not mask.any():
+            raise ValueError("The mask is empty: it is 0 everywhere. Mark the pixels to segment, or drop it.")
+        return cls(image, mask, mask_axes)
+
+    @cached_property
+    def shape(self) -> Extent:
+        return tuple(map(self.image.length, "zyx"))
+
+    @property
+    def frames(self) -> int:
+        return self.image.length("t")
+
+    @property
+    def channels(self) -> int:
+        return self.image.length("c") - self.image.alpha
+
+    @property
+    def size(self) -> int:
+        return self.frames * math.prod(self.shape)
+
+    @property
+    def lazy(self) -> bool:
+        return not isinstance(self.image.data, np.ndarray)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid.of(self.frames, self.shape, self.channels)
+
+    @cached_property
+    def steps(self) -> Steps:
+        spacing = self.image.along("zyx", self.image.spacing, 1.0)
+        lengths = [length if n > 1 else math.inf for length, n in zip(spacing, self.shape, strict=True)]
+        # Rounded, so that spacing which has been through a file header gives the same labels.
+        return tuple(length if math.isinf(length) else round(length / min(lengths), 4) for length in lengths)
+
+    def whole(self, frame: int = 0) -> Box:
+        return Box(frame, (0, 0, 0), self.shape)
+
+    def read(self, box: Box) -> Patch:
+        """The part of `box` that lies in the image. Transparent pixels count as masked."""
+        box = box.clipped(self.whole())
+        if self.held:
+            return self.held.cut(box)
+        pixels, mask = read_box(self.image.data, self.image.axes, box), self.read_mask(box)
+        if self.image.alpha:
+            pixels, opaque = pixels[..., :-1], pixels[..., -1] > 0
+            mask = opaque if mask is None else mask & opaque
+        return Patch(box, pixels, mask)
+
+    def read_mask(self, box: Box) -> np.ndarray | None:
+        if self.mask is None:
+            return None
+        mask = read_box(self.mask, self.mask_axes, box)[..., 0]
+        return mask if mask.dtype == bool else mask != 0
+
+    def holding(self, box: Box) -> "Scene":
+        """The same scene with `box` read once, for many reads inside it."""
+        return replace(self, held=self.read(box))
+
+    def unfolded(self, array: Any, leading: str = "") -> Any:
+        """An array of (frame, z, y, x), after any `leading` axes, in the user's order of axes."""
+        return arranged(array, leading + "tzyx", leading + self.image.label_axes)
+
+
+def label_axes_of(array: Any, image: Image, what: str) -> str:
+    """The axes of a mask or label image. One without a time axis serves every frame."""
+    for axes in (image.label_axes, image.spatial_axes):
+        if tuple(array.shape) == tuple(map(image.length, axes)):
+            return axes
+    raise ValueError(
+        f"The {what} has shape {tuple(array.shape)}, but the image, read as {image.axes!r}, "
+        f"needs {image.label_shape}."
+    )
+
+
+def native(pixels: np.ndarray) -> np.ndarray:
+    """`pixels` in one of the few types that kernels are compiled for."""
+    if pixels.dtype in _NATIVE:
+        return pixels
+    return pixels.astype(next((t for t in _NATIVE if np.can_cast(pixels.dtype, t)), np.float64))

@@ -1,0 +1,1 @@
+"""Fit and segment: tiles, threads, dask and the result."""

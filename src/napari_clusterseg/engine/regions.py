@@ -1,0 +1,176 @@
+"""Regions of a whole image: pieces joined across tiles, and a tree that merges them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.grid import Box
+from ..core.job import Job
+from ..core.scene import Scene
+from ..core.threads import spread
+from ..features.space import Tile
+from ..kernels.filters import slope
+from ..kernels.trees import merge_neighbours
+from ..methods.pieces import absorbed, joined, neighbours, sums_by
+from ..methods.points import nearest
+from ..methods.regional import RegionalMethod
+from .blocks import over_blocks
+from .labeller import Labeller
+from .stitch import Cutout, Numbering, Stitcher, core_pieces, cut_out, tally
+
+_CUT = 0.1  # merging stops at this cost for each pixel and unit of mean gradient
+
+
+class _Table(NamedTuple):
+    """One tile's pieces, from 1."""
+
+    sums: np.ndarray  # of each feature, of the gradient, and then the size
+    colours: np.ndarray
+    borders: np.ndarray  # rows of (piece, piece, length, summed gradient)
+
+
+def pieces_of(labeller: Labeller, box: Box, source: Scene, name: str) -> np.ndarray:
+    """The connected pieces of a region output within one tile, numbered from 1."""
+    memory = labeller.memory.get(box, {})
+    if name in memory:
+        return memory[name]
+    tile = labeller.tile(box, source)
+    return tile.windows.core(_pieces(labeller, tile, name)[0].ravel())[0]
+
+
+def _pieces(labeller: Labeller, tile: Tile, name: str) -> tuple[np.ndarray, np.ndarray]:
+    regions = labeller.outputs(tile)[name]().reshape(tile.windows.dims[1:])
+    pieces = core_pieces(regions, tile.windows.halo)
+    tile.memory[name] = tile.windows.core(pieces.ravel())[0].astype(np.min_scalar_type(pieces.max()))
+    return pieces, regions
+
+
+def _survey_tile(
+    labeller: Labeller, name: str, described: bool, source: Scene, box: Box
+) -> tuple[Cutout, _Table | None]:
+    tile = labeller.tile(box, source)
+    pieces, regions = _pieces(labeller, tile, name)
+    windows = tile.windows
+    if not described:
+        return cut_out(pieces, regions, windows.halo), None
+    assert labeller.model.clusters
+    palette, numbers = labeller.model.clusters.centres, pieces.ravel()
+    planes = np.empty((len(tile.planes) + 1, windows.size), np.float32)
+    planes[:-1] = tile.planes
+    slope(tile.smooth, windows.offsets, windows.lengths, planes[-1])
+    sums = sums_by(numbers, planes)
+    colours = np.bincount(
+        numbers * len(palette) + nearest(tile.planes, palette), minlength=len(sums) * len(palette)
+    )
+    pairs = neighbours(numbers, windows.offsets)
+    borders = tally(*numbers.take(pairs), np.ones(pairs.shape[1]), planes[-1].take(pairs).sum(axis=0) / 2)
+    table = _Table(sums[1:], colours.reshape(len(sums), -1)[1:].astype(np.float32), borders)
+    return cut_out(pieces, regions, windows.halo, planes[-1].reshape(pieces.shape)), table
+
+
+def _survey_block(labeller: Labeller, name: str, described: bool, job: Job, block: Box) -> list:
+    boxes, step = labeller.tiles(block), "Filtering" * (len(labeller.scene.grid.blocks()) == 1)
+    found = spread(partial(_survey_tile, labeller, name, described, labeller.source(block)), boxes, job, step)
+    return list(zip(boxes, found, strict=True))
+
+
+def _stitched(
+    labeller: Labeller, name: str, described: bool, job: Job
+) -> tuple[Numbering, np.ndarray, dict[Box, _Table]]:
+    scene, tables = labeller.scene, {}
+    stitcher = Stitcher(scene.shape)
+
+    def take(_: Box, found: list) -> None:
+        for box, (cutout, tables[box]) in found:
+            stitcher.add(box, cutout)
+
+    work: Callable[[Box], list] = partial(_survey_block, labeller, name, described, job)
+    over_blocks(work, scene.grid.blocks(), take, job, "Filtering", scene.lazy)
+    return *stitcher.finish(), dict(sorted(tables.items()))
+
+
+def number_regions(labeller: Labeller, name: str, job: Job) -> Numbering:
+    return _stitched(labeller, name, False, job)[0].compact()
+
+
+@dataclass(frozen=True, eq=False)
+class _FrameTree:
+    leaves: slice
+    merges: np.ndarray
+    costs: np.ndarray
+    unasked: int  # how many merges to make when no count is given
+
+
+@dataclass(frozen=True, eq=False)
+class RegionTree:
+    leaves: Numbering
+    sums: np.ndarray
+    frames: list[_FrameTree]
+
+    @classmethod
+    def grow(cls, labeller: Labeller, job: Job) -> "RegionTree":
+        method = labeller.model.method
+        assert isinstance(method, RegionalMethod)
+        leaves, seams, tables = _stitched(labeller, method.leaves, True, job)
+        job.report("Merging")
+        borders = np.concatenate(
+            [seams, *(t.borders + np.array([1, 1, 0, 0]) * leaves.starts[box] for box, t in tables.items())]
+        )
+        entries = borders[:, :2].astype(np.int64).T
+        sums = np.delete(leaves.add_up(table.sums for table in tables.values()), -2, axis=1)
+        leaves = leaves.renumbered(absorbed(sums, *leaves.numbers[entries], method.least_pixels))
+        sums = leaves.add_up(table.sums for table in tables.values())
+        colours = leaves.add_up(table.colours for table in tables.values())
+        first, second = np.sort(leaves.numbers[entries], axis=0)
+        apart = first != second
+        borders = tally(first[apart], second[apart], *borders[apart, 2:].T)
+
+        last_entries = {box.frame: leaves.starts[box] + len(table.sums) for box, table in tables.items()}
+        ends = [1, *(np.maximum.accumulate(leaves.numbers)[list(last_entries.values())] + 1).tolist()]
+        parts = np.split(borders, np.searchsorted(borders[:, 0], ends[1:-1]))
+        frames = [
+            _frame_tree(slice(start, stop), sums, colours, part, method.merges_unasked)
+            for start, stop, part in zip(ends, ends[1:], parts, strict=False)
+        ]
+        return cls(leaves.compact(), sums, frames)
+
+    def cut(self, count: int | None) -> tuple[np.ndarray, list[int]]:
+        """The region of each leaf, numbered in each frame from dark to bright, and each frame's count."""
+        regions, counts = np.zeros(len(self.sums), np.int64), []
+        for frame in self.frames:
+            sums = self.sums[frame.leaves]
+            groups = joined(
+                len(sums), frame.merges[: frame.unasked if count is None else max(0, len(sums) - count)]
+            )
+            brightness = np.bincount(groups, sums[:, 0]) / np.bincount(groups, sums[:, -1])
+            regions[frame.leaves] = np.argsort(np.argsort(brightness, kind="stable"))[groups] + 1
+            counts.append(len(brightness))
+        return regions.astype(np.min_scalar_type(max(counts))), counts
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """The mean features of each leaf, as (feature, leaf)."""
+        return (self.sums[:, :-2] / np.maximum(self.sums[:, -1:], 1)).T.astype(np.float32)
+
+    @property
+    def costs(self) -> np.ndarray:
+        return self.frames[0].costs[::-1]
+
+
+def _frame_tree(
+    leaves: slice, sums: np.ndarray, colours: np.ndarray, borders: np.ndarray, merge: bool
+) -> _FrameTree:
+    count = leaves.stop - leaves.start
+    ends = (borders[:, :2] - leaves.start).astype(np.int32).ravel()
+    regions = np.column_stack([sums[leaves, -1], np.bincount(ends, np.repeat(borders[:, 2], 2), count)])
+    merges, costs = np.empty((count, 2), np.int32), np.empty(count)
+    done = (
+        merge_neighbours(colours[leaves], regions, ends, borders[:, 2:].copy(), merges, costs)
+        if len(ends)
+        else 0
+    )
+    too_costly = np.append(costs[:done] > _CUT * sums[leaves, -2].sum(), True)
+    return _FrameTree(leaves, merges[:done], costs[:done], int(too_costly.argmax()) if merge else 0)

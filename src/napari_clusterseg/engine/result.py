@@ -1,0 +1,160 @@
+"""A segmentation: its labels, and whatever else is asked of it later."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.image import Image
+from ..core.job import Job
+from ..core.scene import Scene
+from ..methods.base import FINAL
+from ..methods.model import Model
+from .fitting import Fit
+from .labeller import Labeller
+from .painter import Painter
+from .regions import RegionTree
+from .splitting import split_centres
+
+
+class Outputs(Mapping[str, Any]):
+    """Arrays by name, each computed on first use."""
+
+    def __init__(self, result: "Result", names: Sequence[str]) -> None:
+        self._result, self._names = result, names
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._result.compute([name])[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"Outputs({list(self._names)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `segment` returns. Stages and maps read the image again, so leave it unchanged until then."""
+
+    painter: Painter
+    notes: list[str]
+    fit: Fit | None = None
+    _arrays: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, labeller: Labeller, fit: Fit | None, job: Job, tree: RegionTree | None = None) -> "Result":
+        method = labeller.model.method
+        if not method.gives_regions:
+            return cls(Painter(labeller), job.take_notes(), fit)
+        tree = tree or RegionTree.grow(labeller, job)
+        regions, counts = tree.cut(method.n_classes)
+        if method.n_classes is None:
+            job.note(f"Found {max(counts)} region{'s' * (max(counts) != 1)}.")
+        elif max(counts) > method.n_classes:
+            job.note(f"The mask has {max(counts)} separate parts, and no region spans two.")
+        elif min(counts) < method.n_classes:
+            job.note(f"Found only {min(counts)} regions, fewer than the {method.n_classes} asked for.")
+        return cls(Painter.of_regions(labeller, tree, regions), job.take_notes(), fit)
+
+    @property
+    def scene(self) -> Scene:
+        return self.painter.labeller.scene
+
+    @property
+    def image(self) -> Image:
+        """The image, with the axes and spacing that it was segmented under."""
+        return self.scene.image
+
+    @property
+    def model(self) -> Model:
+        return self.painter.labeller.model
+
+    @property
+    def labels(self) -> Any:
+        """The image's shape without channels. 0 is masked out or not finite."""
+        return self.compute([FINAL])[FINAL]
+
+    @property
+    def n_classes(self) -> int:
+        """How many classes there are or, of connected regions, the most in a frame."""
+        return self.model.n_classes if self.painter.regions is None else int(self.painter.regions.max())
+
+    @property
+    def stages(self) -> Mapping[str, Any]:
+        return Outputs(self, self.model.method.stages)
+
+    @property
+    def maps(self) -> Mapping[str, Any]:
+        """Images that explain the result, such as "filtered", "memberships", "eigenvectors" or "shading"."""
+        space = self.model.space
+        assert space
+        names = [name for name in self.model.method.maps if not space.levels or name == "memberships"]
+        return Outputs(self, [*names, *["shading"] * (space.shading or space.bleaching)])
+
+    @property
+    def confidence(self) -> Any:
+        """From 0, where two classes fit equally well, to 1."""
+        return self.compute(["confidence"])["confidence"]
+
+    @property
+    def points(self) -> dict[str, np.ndarray]:
+        """Places that the fit singled out, such as "landmarks" or "doubtful seeds", in the labels' axes."""
+        columns = ["tzyx".index(axis) for axis in self.image.label_axes]
+        return {name: rows[:, columns] for name, rows in self.fit.ladder.points().items()} if self.fit else {}
+
+    @property
+    def merge_costs(self) -> np.ndarray | None:
+        """The cost of the merge that leaves 1, 2, ... classes or regions, where the method keeps a tree."""
+        return self.painter.tree.costs if self.painter.tree else self.fit.ladder.costs if self.fit else None
+
+    def compute(self, names: Sequence[str], job: Job | None = None) -> dict[str, Any]:
+        """Several stages or maps, in one pass over the image."""
+        if missing := [name for name in names if name not in self._arrays]:
+            self._arrays.update(self.painter.arrays(missing, job or Job()))
+        return {name: self._arrays[name] for name in names}
+
+    def recut(self, n_classes: int | None, job: Job | None = None) -> "Result":
+        """The result for another count, without filtering or sampling again."""
+        job = job or Job()
+        if self.fit is None or self.painter.labeller.seeds:
+            raise ValueError(
+                "The count of this result is set by its model or seeds. Run a method without them."
+            )
+        fit = self.fit.recounted(n_classes, job)
+        labeller = replace(self.painter.labeller, model=fit.model(job))
+        return Result.of(labeller, fit, job, self.painter.tree)
+
+    def with_model(self, model: Model) -> "Result":
+        """The result under a renamed, recoloured or merged copy of its own model."""
+        if (model.space, model.clusters) != (self.model.space, self.model.clusters):
+            raise ValueError("That model was not made from this result. Pass it to cs.segment instead.")
+        painter = replace(self.painter, labeller=replace(self.painter.labeller, model=model))
+        return replace(
+            self, painter=painter, _arrays=dict(self._arrays) if model.edits == self.model.edits else {}
+        )
+
+    def with_names(self, names: Mapping[Any, str]) -> "Result":
+        return self.with_model(self.model.with_names(names))
+
+    def split(self, which: int | str, parts: int = 2, job: Job | None = None) -> "Result":
+        """Cluster one class further. The split becomes part of the model."""
+        number = self.model.number_of(which)
+        return self.with_model(
+            self.model.with_split(number, split_centres(self.painter.labeller, number, parts, job or Job()))
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.labels, dtype, copy=copy or None)
+
+    def __repr__(self) -> str:
+        return f"Result({self.model.method!r}, {self.n_classes} classes, shape {self.image.label_shape})"

@@ -1,0 +1,133 @@
+"""Join pieces that were numbered tile by tile, through a table of their shared borders."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.grid import Box, Extent
+from ..methods.pieces import joined, link
+
+
+class Face(NamedTuple):
+    """One side of a tile, flattened."""
+
+    numbers: np.ndarray
+    continues: np.ndarray  # whether the tile saw the same piece go on in its halo
+    strengths: np.ndarray | None
+
+
+class Cutout(NamedTuple):
+    count: int
+    faces: dict[tuple[int, int], Face]  # by (axis, 0 for the near side or 1 for the far one)
+
+
+def core_pieces(regions: np.ndarray, halo: Extent) -> np.ndarray:
+    """Numbers from 1 for the connected pieces that `regions` form inside the halo, with 0 over the halo."""
+    inner = _inner(regions.shape, halo)
+    valid = np.zeros(regions.shape, bool)
+    valid[inner] = regions[inner] > 0
+    strides = (regions.shape[1] * regions.shape[2], regions.shape[2], 1)
+    offsets = np.array([stride for stride, reach in zip(strides, halo, strict=True) if reach], np.int64)
+    return link(regions.reshape(1, -1), valid.ravel(), offsets).reshape(regions.shape)
+
+
+def cut_out(
+    pieces: np.ndarray, regions: np.ndarray, halo: Extent, strengths: np.ndarray | None = None
+) -> Cutout:
+    inner, faces = _inner(regions.shape, halo), {}
+    for axis in np.flatnonzero(halo).tolist():
+        for side, (last, beyond) in enumerate([(halo[axis], halo[axis] - 1), (-halo[axis] - 1, -halo[axis])]):
+            at, past = ((*inner[:axis], place, *inner[axis + 1 :]) for place in (last, beyond))
+            faces[axis, side] = Face(
+                pieces[at].flatten(),
+                (regions[at] == regions[past]).ravel(),
+                None if strengths is None else strengths[at].flatten(),
+            )
+    return Cutout(int(pieces.max()), faces)
+
+
+def _inner(shape: Extent, halo: Extent) -> tuple[slice, ...]:
+    return tuple(slice(reach, side - reach) for reach, side in zip(halo, shape, strict=True))
+
+
+def tally(first: np.ndarray, second: np.ndarray, *amounts: np.ndarray) -> np.ndarray:
+    """A row for each distinct pair: its two numbers, and then the sum of each of `amounts`."""
+    keys, which = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
+    return np.column_stack(
+        [keys >> 32, keys & 0xFFFFFFFF, *(np.bincount(which, a, len(keys)) for a in amounts)]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Numbering:
+    """A new number for every piece of every tile. Piece p of a tile is entry `starts[tile] + p`."""
+
+    starts: dict[Box, int]
+    numbers: np.ndarray
+
+    def renumbered(self, table: np.ndarray) -> "Numbering":
+        return Numbering(self.starts, table[self.numbers])
+
+    def compact(self) -> "Numbering":
+        return Numbering(self.starts, self.numbers.astype(np.min_scalar_type(self.numbers.max())))
+
+    def apply(self, box: Box, pieces: np.ndarray) -> np.ndarray:
+        table = self.numbers[self.starts[box] : self.starts[box] + int(pieces.max()) + 1].copy()
+        table[0] = 0
+        return table.take(pieces)
+
+    def add_up(self, tables: Iterable[np.ndarray]) -> np.ndarray:
+        """Sum the tiles' tables, which have a row for each piece from 1, into a row for each number from 0."""
+        rows = np.concatenate(list(tables))
+        sums = np.zeros((int(self.numbers.max()) + 1, rows.shape[1]), rows.dtype)
+        width = np.arange(rows.shape[1])
+        np.add.at(
+            sums.reshape(-1),
+            (self.numbers[1:, None].astype(np.int64) * len(width) + width).ravel(),
+            rows.ravel(),
+        )
+        return sums
+
+
+class Stitcher:
+    """Takes tiles in any order, and keeps a face only until the tile across it has come."""
+
+    def __init__(self, shape: Extent) -> None:
+        self._shape = shape
+        self._counts: dict[Box, int] = {}
+        self._waiting: dict[tuple, tuple[Box, Face]] = {}
+        self._seams: dict[tuple[Box, Box], np.ndarray] = {}
+
+    def add(self, box: Box, cutout: Cutout) -> None:
+        self._counts[box] = cutout.count
+        for (axis, side), face in cutout.faces.items():
+            place = (box.start, box.stop)[side][axis]
+            key = (box.frame, axis, *box.start[:axis], place, *box.start[axis + 1 :])
+            if key in self._waiting:
+                (near, a), (far, b) = sorted([self._waiting.pop(key), (box, face)], key=lambda pair: pair[0])
+                both = (a.numbers > 0) & (b.numbers > 0)
+                contrast = (
+                    both if a.strengths is None or b.strengths is None else (a.strengths + b.strengths) / 2
+                )
+                amounts = (both, contrast, a.continues & b.continues)
+                self._seams[near, far] = tally(
+                    a.numbers[both], b.numbers[both], *(amount[both] for amount in amounts)
+                )
+            elif 0 < place < self._shape[axis]:
+                self._waiting[key] = box, face
+
+    def finish(self) -> tuple[Numbering, np.ndarray]:
+        """Numbers from 1 in the order of the tiles, and the seams as rows of (entry, entry, length, contrast).
+
+        Pieces join where, over most of their border, both tiles saw them as one.
+        """
+        boxes = sorted(self._counts)
+        ends = np.cumsum([0, *(self._counts[box] for box in boxes)]).tolist()
+        starts = dict(zip(boxes, ends, strict=False))
+        shifted = [self._seams[a, b] + (starts[a], starts[b], 0, 0, 0) for a, b in sorted(self._seams)]
+        seams = np.concatenate([np.empty((0, 5)), *shifted])
+        return Numbering(starts, joined(ends[-1] + 1, seams[2 * seams[:, 4] >= seams[:, 2], :2])), seams[
+            :, :4
+        ]

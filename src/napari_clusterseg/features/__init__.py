@@ -1,0 +1,1 @@
+"""From pixels to what is clustered: colour, stain, shading, texture and ridges."""

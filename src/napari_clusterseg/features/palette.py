@@ -1,0 +1,52 @@
+"""Images with so few distinct values that each value is a class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .sample import Sample
+from .space import Space
+from .survey import Survey
+
+_MOST_UNASKED = 16
+
+
+def few_values(surveys: Sequence[Survey], sample: Sample, n_classes: int | None) -> np.ndarray | None:
+    """The distinct pixel values, dark to bright, if they are no more than the classes wanted.
+
+    With no count given they must also lie in patches, as labels do and faint noise does not.
+    """
+    most = n_classes or _MOST_UNASKED
+    windows, index = sample.sources[0]
+    glimpse = windows.pixels[np.unravel_index(index[:: len(index) // (8 * most) + 1], windows.dims)]
+    if len(set(map(bytes, glimpse))) > most:
+        return None
+    found, changes, pixels = [], 0, 0
+    for site in (site for survey in surveys for site in survey.sites):
+        values = site.pixels if site.mask is None else site.pixels[site.mask]
+        values = values.reshape(-1, values.shape[-1])
+        values = values[np.isfinite(values).all(axis=1)] if values.dtype.kind == "f" else values
+        # Only the starts of runs need sorting, and a first few settle most images.
+        starts = np.flatnonzero(np.concatenate([[len(values) > 0], (values[1:] != values[:-1]).any(axis=1)]))
+        for part in (values[starts[:4096]], values[starts]):
+            if len(distinct := np.unique(part.astype(float), axis=0)) > most:
+                return None
+        found.append(distinct)
+        changes, pixels = changes + len(starts), pixels + len(values)
+    distinct = np.unique(np.concatenate(found), axis=0)
+    if len(distinct) > most or (
+        n_classes is None and len(distinct) > 1 and not _patchy(sample, changes / pixels)
+    ):
+        return None
+    return distinct[np.argsort(distinct.sum(axis=1), kind="stable")]
+
+
+def _patchy(sample: Sample, change_rate: float) -> bool:
+    return len(sample) < 64 or (change_rate < 0.25 and not sample.blank)
+
+
+def ranked(space: Space, values: np.ndarray) -> tuple[Space, np.ndarray]:
+    """A space in which `values` lie whole steps apart, however close they are, and their places in it."""
+    levels = tuple(np.unique(channel) for channel in values.T)
+    ranks = np.transpose([np.searchsorted(*pair) for pair in zip(levels, values.T, strict=True)])
+    return space.plain(0.0).replace(levels=levels), ranks

@@ -1,0 +1,98 @@
+"""Tell whether classes differ by texture or are thin lines, and set up the features for either."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..kernels.filters import slope
+from ..kernels.kmeans import lloyd
+from . import scales
+from .sample import Sample, lattice
+from .space import Space, Tile
+from .tone import is_mostly_dark
+
+Look = Callable[[Space], Sample]
+LINE_SCALE = 3.0
+
+
+def _brightness(space: Space, colour: bool) -> np.ndarray:
+    """One plane to find patterns in. Of colours, green: it is the sharpest, and blood and most stains absorb it."""
+    if colour:
+        return np.array([[0.0, 1.0, 0.0]])
+    return np.full((1, space.channels), 1 / space.channels)
+
+
+def grey(space: Space, colour: bool) -> Space:
+    return space.replace(mix=_brightness(space, colour), smoothing=0.0)
+
+
+def for_texture(plain: Space, look: Look) -> tuple[Space, Sample]:
+    """Grain relative to its average, with the local mean as a lesser feature."""
+    space = plain.replace(pattern="texture")
+    sample = look(space)
+    _, fine, coarse = sample.raw.mean(axis=1) + 1e-9
+    spread = np.sqrt(sample.variance[0] + (fine**2 + coarse**2) ** 2)
+    return space.replace(metric=[[0, 1 / fine, 0], [0, 0, 0.7 / coarse], [0.15 / spread, 0, 0]]), sample
+
+
+def is_fine_grained(sample: Sample) -> bool:
+    """The cheap sign of texture: brightness changes within a few pixels, about as far up as down."""
+    centred = sample.smooth[0] - sample.smooth[0].mean()
+    squares = centred * centred
+    variance = squares.mean()
+    return bool(
+        sample.smooth_rise[0].mean() > 0.04 * variance
+        and abs((squares * centred).mean()) < 1.2 * variance**1.5
+    )
+
+
+def has_two_grains(textures: Sample) -> bool:
+    """Whether the grain falls into two clear kinds of about the same mean brightness."""
+    mean, *grains = textures.raw
+    for grain in grains:
+        centres = np.array([[grain.min()], [grain.max()]], np.float32)
+        error, _ = lloyd(grain[None], np.ones_like(grain), centres, 20, 1e-3)
+        rough = grain > centres.mean()
+        if (
+            error < 0.2 * len(grain) * grain.var()
+            and centres[1, 0] > 1.2 * centres[0, 0]
+            and 0 < rough.mean() < 1
+        ):
+            amplitude = sum(band[rough].mean() ** 2 for band in grains)
+            return bool(
+                abs(mean[rough].mean() - mean[~rough].mean()) < 0.8 * amplitude
+                and mean[rough].std() < amplitude
+            )
+    return False
+
+
+def has_valley(values: np.ndarray) -> bool:
+    """Whether the histogram shows classes that brightness alone can part."""
+    low, high = values.min(), values.max()
+    counts = np.convolve(np.bincount(((values - low) * (40 / (high - low + 1e-12))).astype(int)), (1, 2, 1))
+    rim = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    return bool(((counts < 0.4 * rim) & (rim > 0.04 * len(values))).any())
+
+
+def is_mostly_smooth(sample: Sample) -> bool:
+    """The cheap sign that brightness will not part the classes: it drifts over long distances, and seldom jumps."""
+    drifts = sample.smooth_rise.sum(axis=0).mean() < 0.008 * sample.smooth.var(axis=1).sum()
+    return bool(drifts and not is_mostly_dark(sample.smooth).all())
+
+
+def find_lines(tile: Tile) -> tuple[str, bool]:
+    """Whether dark or bright lines are the stronger, and whether they are the main detail in the image."""
+    windows = tile.windows
+    smooth = scales.blur(tile.planes, LINE_SCALE, windows, tile.valid)
+    strengths = np.zeros((3, windows.size), np.float32)
+    slope(smooth, windows.offsets, windows.lengths / LINE_SCALE, strengths[2])
+    for sign, strength in zip((1.0, -1.0), strengths, strict=False):
+        scales.ridge_strength(smooth[0], LINE_SCALE, windows, sign, strength)
+    *ridges, slopes = strengths.take(lattice(windows, tile.valid, 2**16), axis=1)
+    # The flank of an edge curves too, but unlike the middle of a line it also slopes.
+    dark, bright = (float((np.maximum(ridge - slopes, 0) ** 2).sum()) for ridge in ridges)
+    most, least = max(dark, bright), min(dark, bright)
+    return (
+        "dark lines" if dark >= bright else "bright lines",
+        most > 1.3 * least and most - least > 0.008 * float(slopes @ slopes),
+    )

@@ -1,0 +1,106 @@
+"""Features at a few thousand pixels: all that a fit sees."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ..core.grid import Extent
+from ..kernels.probe import probe
+from .colour import mixed
+from .space import Tile
+from .windows import Windows
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Arrays of (feature, point). A rise is the mean squared step to the next pixel."""
+
+    raw: np.ndarray
+    raw_rise: np.ndarray
+    smooth: np.ndarray
+    smooth_rise: np.ndarray
+    sources: list[tuple[Windows, np.ndarray]]  # the windows of each image, and the points' index in them
+    is_texture: bool = False
+
+    @classmethod
+    def of(cls, tiles: Sequence[Tile], most: float, is_texture: bool = False) -> "Sample":
+        sources, parts = [], []
+        for tile in tiles:
+            index = lattice(tile.windows, tile.valid, most / len(tiles))
+            part = np.empty((4, len(tile.planes), len(index)), np.float32)
+            probe(tile.planes, index, tile.windows.offsets, part[0], part[1])
+            probe(tile.smooth, index, tile.windows.offsets, part[2], part[3])
+            sources.append((tile.windows, index))
+            parts.append(part)
+        raw, raw_rise, smooth, smooth_rise = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+        return cls(raw, raw_rise, smooth, smooth_rise, sources, is_texture)
+
+    def mixed(self, matrix: np.ndarray) -> "Sample":
+        """The sample under a linear map. Rises are mapped as if the features were independent."""
+        maps = (matrix, matrix**2) * 2
+        planes = (self.raw, self.raw_rise, self.smooth, self.smooth_rise)
+        raw, raw_rise, smooth, smooth_rise = map(mixed, planes, maps)
+        return Sample(raw, raw_rise, smooth, smooth_rise, self.sources)
+
+    def __len__(self) -> int:
+        return self.raw.shape[1]
+
+    @cached_property
+    def brightness(self) -> np.ndarray:
+        """What classes are numbered by: the sum of the stored channels or, of equally bright textures, the grain."""
+        if self.is_texture:
+            return self.raw[0]
+        return np.einsum("pc->p", self.stored, dtype=float)
+
+    @cached_property
+    def stored(self) -> np.ndarray:
+        """The points as the images hold them, as (point, channel)."""
+        return np.concatenate([rows(windows).take(index, axis=0) for windows, index in self.sources])
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        return np.concatenate([windows.locate(index) for windows, index in self.sources])
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        return self.raw.var(axis=1)
+
+    @cached_property
+    def coherence(self) -> np.ndarray:
+        """Each feature's correlation between next pixels: the share of its variance that is not white noise."""
+        return np.where(self.variance > 0, 1 - self.raw_rise.mean(axis=1) / (2 * self.variance + 1e-30), 0)
+
+    @property
+    def blank(self) -> bool:
+        """Whether no feature holds more than white noise, within the sampling error."""
+        return bool((self.coherence < 0.02 + 4 / math.sqrt(len(self))).all())
+
+
+def rows(windows: Windows) -> np.ndarray:
+    return windows.pixels.reshape(windows.size, -1)
+
+
+def lattice(windows: Windows, valid: np.ndarray | None, most: float) -> np.ndarray:
+    """At most about `most` valid pixels of the windows' cores, by flattened index.
+
+    Those beside an invalid pixel are left out where there are enough others.
+    """
+    index = _lattice(windows.dims, windows.halo, 1 if windows.size <= most else 2)
+    if valid is not None:
+        if np.count_nonzero(valid[index]) < most / 8:
+            index = _lattice(windows.dims, windows.halo, 1)
+        index = index[valid[index]]
+        inner = index[valid[index + windows.offsets[:, None]].all(axis=0)]
+        index = inner if 2 * len(inner) > len(index) else index
+    if len(index) <= most:
+        return index
+    return index[(np.arange(int(most)) * (len(index) / int(most)) + 0.5).astype(int)]
+
+
+@lru_cache(maxsize=8)
+def _lattice(dims: tuple[int, ...], halo: Extent, stride: int) -> np.ndarray:
+    axes = (np.arange(reach, side - reach, stride) for reach, side in zip(halo, dims[1:], strict=True))
+    return np.ravel_multi_index(np.ix_(np.arange(dims[0]), *axes), dims).ravel()

@@ -1,0 +1,53 @@
+"""Recognise bright-field images, and part a brown stain from its blue counterstain."""
+
+import numpy as np
+
+from .colour import absorbance
+from .sample import Sample
+from .space import Space
+
+
+def _absorbances(sample: Sample) -> np.ndarray:
+    return absorbance(sample.smooth[:, :: len(sample) // 2048 + 1].copy())
+
+
+def looks_stained(sample: Sample) -> bool:
+    """Whether RGB from 0 to 1 is bright, free of much noise, and a mixture of two absorbing colours at most."""
+    if sample.smooth[:, ::8].max(axis=0).mean() < 0.35 or sample.coherence.max() < 0.7:
+        return False
+    third, second, first = np.linalg.eigvalsh(np.cov(_absorbances(sample), bias=True))
+    return bool(third < 0.012 * first and second > 0.002 * first)
+
+
+def stain_space(space: Space, sample: Sample) -> Space:
+    """Optical density or, where one stain is brown and the other blue, the amount of each.
+
+    Amounts saturate, so that strong and weak brown are one class, and faint blue is another.
+    """
+    if space.channels != 3 or len(sample) < 256:
+        return space.replace(colour="density")
+    absorbances = _absorbances(sample)
+    white = np.percentile(absorbances, 97, axis=1)
+    vectors = _stain_vectors(white[:, None] - absorbances)
+    blue, brown = vectors.T
+    if not (
+        blue[0] > blue[2] + 0.15 and blue[0] > 0.85 * blue[1] and brown[2] > max(brown[0] + 0.15, brown[1])
+    ):
+        return space.replace(colour="density")
+    unmixing = -np.linalg.pinv(vectors)
+    most = np.percentile(unmixing @ (absorbances - white[:, None]), 99, axis=1).clip(0.1)
+    stains = np.vstack([unmixing / most[:, None], 0.5 * np.cross(blue, brown)])
+    knees = np.column_stack([stains @ white + 0.1, (0.25, 0.25, 0)])
+    return space.replace(colour="density", stains=stains, knees=knees)
+
+
+def _stain_vectors(densities: np.ndarray) -> np.ndarray:
+    """The two extreme directions in the densities' main plane (Macenko's method), the bluer stain first."""
+    lengths = np.linalg.norm(densities, axis=0)
+    stained = densities[:, lengths >= 0.2 * np.percentile(lengths, 99)]
+    plane = np.linalg.eigh(stained @ stained.T)[1][:, :0:-1]
+    plane *= np.where(plane.sum(axis=0) < 0, -1, 1)
+    along, across = plane.T @ stained
+    angles = np.percentile(np.arctan2(across, along), (1, 99))
+    vectors = plane @ np.stack([np.cos(angles), np.sin(angles)])
+    return vectors[:, np.argsort(vectors[2] - vectors[0])]

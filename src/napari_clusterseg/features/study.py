@@ -1,0 +1,209 @@
+"""Look at images, and choose the feature space in which their classes stand apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.grid import add
+from ..core.job import Job
+from . import patterns, scales, stains, tone
+from .lighting import EVEN, Lighting, estimate_field
+from .options import FeatureOptions
+from .sample import Sample
+from .space import Space
+from .survey import Survey
+from .windows import Windows, reach
+
+_POINTS = 8192
+_CLEAR_SHADING, _SOME_SHADING = 0.1, 0.03  # nats of sharpening
+
+
+class Study:
+    """Surveys of images, with the space and the lighting in which they are seen."""
+
+    space: Space
+
+    def __init__(self, surveys: Sequence[Survey], job: Job, effort: int = 1) -> None:
+        self.surveys, self.job, self.effort = surveys, job, effort
+        self.lightings = [EVEN] * len(surveys)
+        self.choices: list[str] = []  # what was chosen, in a user's words
+        self._stacks: dict[Any, Windows] = {}
+        self._last: tuple[Space, list[Lighting], Sample] | None = None
+
+    @property
+    def solid(self) -> bool:
+        return self.surveys[0].solid
+
+    @property
+    def sample(self) -> Sample:
+        return self.look(self.space)
+
+    def stacks(self, space: Space) -> list[Windows]:
+        """Windows of each image, with the halo that `space` needs."""
+        pixels = self.effort * (2**19 if self.solid else 2**17) * (1 if space.pattern == "none" else 3)
+        pixels *= max(0.25, min(1, 3 / space.channels)) / len(self.surveys)
+        keys = [(survey, space.sample_reach(survey.steps), pixels) for survey in self.surveys]
+        self._stacks = {key: self._stacks.get(key) or key[0].windows(*key[1:]) for key in keys} | self._stacks
+        return [self._stacks[key] for key in keys]
+
+    def look(self, space: Space) -> Sample:
+        if not self._last or self._last[0] is not space or self._last[1] is not self.lightings:
+            self.job.check()
+            tiles = list(map(space.tile, self.stacks(space), self.lightings))
+            points = self.effort * _POINTS * max(0.25, min(1, 3 / space.channels))
+            self._last = space, self.lightings, Sample.of(tiles, points, space.pattern == "texture")
+        return self._last[2]
+
+    def narrow(self, space: Space, metric: np.ndarray) -> None:
+        """Settle on `space` under a metric, reusing the look that was taken at it."""
+        sample, self.space = self.look(space), space.replace(metric=metric)
+        self._last = self.space, self.lightings, sample.mixed(metric)
+
+    def choose(self, options: FeatureOptions, colour_space: str) -> bool:
+        """Settle the space. `colour_space` serves where colours are not stains. False if nothing is finite."""
+        channels = self.surveys[0].channels
+        is_colour = self._is_colour(options)
+        ones = np.ones(channels)
+        smoothing = self._smoothing(options.smoothing)
+        ranges = tone.value_ranges(
+            self.stacks(Space(low=ones, high=ones, zero=ones, gain=ones, smoothing=smoothing))
+        )
+        if ranges is None:
+            return False
+        self.space = _plain_space(*ranges, together=is_colour or not options.balance, smoothing=smoothing)
+        if not len(first := self.sample):
+            return False
+        self._even_out(options)
+        differ_by = options.differ_by
+        if differ_by in ("auto", "texture") and self._use_texture(is_colour, asked=differ_by != "auto"):
+            return True
+        if differ_by in ("auto", "thin") and self._use_lines(is_colour, first, asked=differ_by != "auto"):
+            return True
+        stained = is_colour and differ_by == options.colour == "auto" and colour_space == "cone"
+        if differ_by == "stain" or (stained and stains.looks_stained(first)):
+            self.choices.append("Classes differ by stain: pixels are compared by optical density.")
+            self.space = stains.stain_space(self.space, self.sample)
+        elif is_colour:
+            self.space = self.space.replace(
+                colour=colour_space if options.colour == "auto" else options.colour
+            )
+        elif options.balance:
+            self._balance(options)
+        if options.channel_weights:
+            self._weigh(options.channel_weights)
+        return True
+
+    def _is_colour(self, options: FeatureOptions) -> bool:
+        survey = self.surveys[0]
+        if options.colour == "auto":
+            return survey.colour
+        return options.colour != "channels" and survey.channels == 3
+
+    def relight(self, space: Space) -> None:
+        """Take a fitted `space`, and find each image's own lighting as it says."""
+        self.space = space
+        gains = [survey.gains if space.bleaching else None for survey in self.surveys]
+        self.lightings = [EVEN if gain is None else Lighting(gains=gain) for gain in gains]
+        if space.shading:
+            self._light(self._fields())
+
+    def _even_out(self, options: FeatureOptions) -> None:
+        if options.bleaching:
+            self.relight(self.space.replace(bleaching=True))
+        if options.shading == "off" or (options.shading == "auto" and self.sample.blank):
+            return
+        fields = self._fields()
+        if options.shading == "on" or np.mean([field.sharpening for field in fields]) > _CLEAR_SHADING:
+            self.choices.append("The light is uneven, and was evened out.")
+            self.space = self.space.replace(shading=True)
+            self._light(fields)
+
+    def _fields(self) -> list[Lighting]:
+        # Always seen the same way, so that a loaded model finds the field that its fit found.
+        plain = self.space.plain(self._smoothing(1.0))
+        if plain.zero.any():  # with values far below zero, light is not what multiplies them
+            return [EVEN] * len(self.surveys)
+        sample = self.sample if self.effort == 1 and plain == self.space else self._afresh().look(plain)
+        ends = np.cumsum([len(index) for _, index in sample.sources])[:-1]
+        return [
+            estimate_field(brightness, windows, index)
+            for brightness, (windows, index) in zip(
+                np.split(sample.smooth.mean(axis=0), ends), sample.sources, strict=True
+            )
+        ]
+
+    def _afresh(self) -> "Study":
+        study = Study(self.surveys, self.job)
+        study.lightings = self.lightings
+        return study
+
+    def _smoothing(self, sigma: float) -> float:
+        return sigma / 2 if self.solid else sigma
+
+    def _light(self, fields: list[Lighting]) -> None:
+        self.lightings = [
+            Lighting(field.terms, field.constant, before.gains)
+            if field.sharpening > _SOME_SHADING
+            else before
+            for field, before in zip(fields, self.lightings, strict=True)
+        ]
+
+    def _use_texture(self, is_colour: bool, asked: bool) -> bool:
+        if not asked and (self.surveys[0].size < 64 * 64 or not patterns.is_fine_grained(self.sample)):
+            return False
+        kept = self._last
+        space, textures = patterns.for_texture(patterns.grey(self.space, is_colour), self.look)
+        if not asked and not patterns.has_two_grains(textures):
+            self._last = kept
+            return False
+        self.choices.append("Classes differ by texture.")
+        self.space = space
+        return True
+
+    def _use_lines(self, is_colour: bool, first: Sample, asked: bool) -> bool:
+        if not asked and (
+            not patterns.is_mostly_smooth(first) or patterns.has_valley(self.sample.smooth.sum(axis=0))
+        ):
+            return False
+        space = patterns.grey(self.space, is_colour).replace(
+            knees=np.tile([0, 0.06], (self.space.channels, 1))
+        )
+        survey = self.surveys[0]
+        halo = add(
+            scales.blur_reach(patterns.LINE_SCALE, survey.steps), reach(patterns.LINE_SCALE, survey.steps)
+        )
+        kind, clear = patterns.find_lines(space.tile(survey.windows(halo, 2**19, 32), self.lightings[0]))
+        if not asked and not clear:
+            return False
+        self.choices.append(f"Classes differ by thin structures: {kind}.")
+        self.space = space.replace(pattern=kind, metric=[[0, 1]])
+        return True
+
+    def _balance(self, options: FeatureOptions) -> None:
+        if (knees := tone.knees(self.sample)) is not None:
+            self.choices.append("Bright values were compressed, so that dim objects count.")
+            self.space = self.space.replace(knees=knees)
+        if self.space.channels > 1 and not options.channel_weights:
+            self.space = self.space.replace(mix=tone.balanced(self.sample))
+
+    def _weigh(self, weights: tuple[float, ...]) -> None:
+        if len(weights) != self.space.channels:
+            raise ValueError(
+                f"channel_weights={weights} needs one weight for each of {self.space.channels} channels."
+            )
+        self.space = self.space.replace(mix=np.diag(weights))
+
+
+def _plain_space(low: np.ndarray, high: np.ndarray, together: bool, smoothing: float) -> Space:
+    """Channels from about 0 to 1. Stored zero stays zero, as shading and stain need, where it can be black."""
+    span = high - low
+    can_be_black = (low > -0.25 * span) & (high < 1000 * span)
+    zero = np.zeros_like(low) if (can_be_black | (high == 0)).all() else low
+    if together:
+        zero, high_of_each = np.full_like(low, zero.min()), np.full_like(high, high.max())
+    else:
+        high_of_each = high
+    gain = 1 / np.where(high_of_each > zero, high_of_each - zero, 1)
+    low, high = tone.widened(low, high)
+    return Space(low=low, high=high, zero=zero, gain=gain, smoothing=smoothing)

@@ -1,0 +1,131 @@
+"""The bounded part of one or more images that a fit looks at."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+
+import numpy as np
+
+from ..core.grid import Box, Extent, cell_shape
+from ..core.job import Job
+from ..core.scene import Patch, Scene, Steps
+from ..core.threads import spread
+from .lighting import frame_gains
+from .windows import Windows
+
+MOST_PIXELS = 2**23  # of one image; a smaller image is seen whole
+_SITES = 64
+_MOST_FRAMES = 128
+# Steps of an additive sequence that fills a cube evenly and never falls in with a periodic pattern.
+_IRRATIONAL = 1.22074408460576 ** -np.arange(1.0, 4.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Sites of equal shape, spread over one image and held in memory."""
+
+    sites: list[Patch]
+    shape: Extent
+    steps: Steps
+    channels: int
+    colour: bool
+    gains: np.ndarray | None  # of each frame, where bleaching is to be corrected
+
+    @classmethod
+    def of(cls, scene: Scene, job: Job, bleaching: bool = False, among: int = 1) -> "Survey":
+        """Survey `scene`. As one `among` many it gets a share, and lets go of the rest of the image."""
+        budget = min(MOST_PIXELS, 4 * MOST_PIXELS // among) * 4 // max(4, scene.channels)
+        if scene.size <= budget and scene.frames <= _MOST_FRAMES:
+            boxes = [scene.whole(frame) for frame in range(scene.frames)]
+        else:
+            boxes = _spread_sites(scene, max(1024, budget // _SITES), job)
+
+        def read(box: Box) -> Patch:
+            site = scene.read(box)
+            if among == 1 and box.shape == scene.shape:
+                return site
+            return Patch(box, site.pixels.copy("K"), None if site.mask is None else site.mask.copy())
+
+        sites = spread(read, boxes, job, "Sampling" * scene.lazy, most=8 if scene.lazy else 1)
+        sites = [site for site in sites if site.mask is None or site.mask.any()]
+        if not sites:
+            raise ValueError("Nothing is left to segment: every pixel is masked out or transparent.")
+        gains = frame_gains(scene, job) if bleaching and scene.frames > 1 else None
+        return cls(sites, scene.shape, scene.steps, scene.channels, bool(scene.image.colour), gains)
+
+    @property
+    def solid(self) -> bool:
+        return min(self.shape) > 1
+
+    @property
+    def size(self) -> int:
+        return len(self.sites) * math.prod(self.sites[0].box.shape)
+
+    def windows(self, halo: Extent, pixels: float, side: int = 4) -> Windows:
+        """Windows of about `pixels` in all, halos included, with cores of at least `side`."""
+        site_shape = self.sites[0].box.shape
+        core = tuple(
+            min(length, max(side, 2 * reach)) for length, reach in zip(site_shape, halo, strict=True)
+        )
+        if self.size <= pixels:
+            core, places = site_shape, [(site, np.zeros((1, 3), np.int64)) for site in self.sites]
+        else:
+            count = max(4, pixels / math.prod(c + 2 * reach for c, reach in zip(core, halo, strict=True)))
+            places = self._places(core, count)
+        return Windows.at(places, core, halo, self.shape, self.steps)
+
+    def _places(self, core: Extent, count: float) -> list[tuple[Patch, np.ndarray]]:
+        shape = self.sites[0].box.shape
+        areas = [
+            math.prod(shape) if site.mask is None else np.count_nonzero(site.mask) for site in self.sites
+        ]
+        ends = np.rint(np.cumsum([0, *areas]) * (count / sum(areas))).astype(int)
+        places = []
+        for site, area, first, last in zip(self.sites, areas, ends[:-1], ends[1:], strict=True):
+            if last > first:
+                centres = _centres(site, area, first, last - first)
+                starts = np.clip(centres - np.floor_divide(core, 2), 0, np.subtract(shape, core))
+                places.append((site, starts))
+        return places
+
+
+def _centres(site: Patch, area: int, first: int, count: int) -> np.ndarray:
+    """About `count` places, spread evenly over the site's mask."""
+    shape = site.box.shape
+    if site.mask is None:
+        return _even_places(shape, first, count)
+    if area * 16 < site.mask.size or count < 64:
+        inside = np.flatnonzero(site.mask)
+        chosen = inside[(area * ((first + np.arange(0.5, count)) * _IRRATIONAL[0] % 1)).astype(int)]
+        return np.transpose(np.unravel_index(chosen, shape))
+    places = _even_places(shape, first, count * site.mask.size // area)
+    return places[site.mask[tuple(places.T)]]
+
+
+@lru_cache(maxsize=16)
+def _even_places(shape: Extent, first: int, count: int) -> np.ndarray:
+    places = ((0.5 + np.arange(first, first + count)[:, None] * _IRRATIONAL) % 1 * shape).astype(np.int64)
+    return places[np.argsort(np.ravel_multi_index(tuple(places.T), shape))]  # in memory order
+
+
+def _spread_sites(scene: Scene, pixels: int, job: Job) -> list[Box]:
+    """Cells of a grid over all frames, in an even order, passing over those that are masked out."""
+    cell = cell_shape(scene.shape, pixels)
+    sides = tuple(map(min, cell, scene.shape))
+    counts = (scene.frames, *(-(-length // side) for length, side in zip(scene.shape, cell, strict=True)))
+    cells = math.prod(counts)
+    stride = next(s for s in range(int(cells * 0.618), 2 * cells + 1) if math.gcd(s, cells) == 1)
+
+    def box(turn: int) -> Box:
+        frame, *place = map(int, np.unravel_index(turn * stride % cells, counts))
+        start = tuple(min(p * c, n - s) for p, c, n, s in zip(place, cell, scene.shape, sides, strict=True))
+        return Box(frame, start, tuple(a + side for a, side in zip(start, sides, strict=True)))
+
+    def in_mask(box: Box) -> bool:
+        job.check()
+        if not scene.lazy and scene.image.dtype.kind == "f" and not np.isfinite(scene.read(box).pixels).any():
+            return False
+        return (mask := scene.read_mask(box)) is None or bool(mask.any())
+
+    return list(islice(filter(in_mask, map(box, range(cells))), _SITES))

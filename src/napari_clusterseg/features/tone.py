@@ -1,0 +1,84 @@
+"""Choose how channels are clipped, compressed and weighed against each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.scene import native
+from ..kernels.probe import shared_extremes
+from .sample import Sample, lattice, rows
+from .windows import Windows
+
+_MARGIN = 0.25  # of the range, left on each side for values that the sample missed
+_MOST_COMPONENTS = 8
+
+
+def value_ranges(stacks: Sequence[Windows]) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each channel's range, or None if nothing is finite. A value must span two pixels, so hot ones do not."""
+    extremes = np.tile([np.inf, -np.inf], (stacks[0].pixels.shape[-1], 2))
+    seen = 0
+    for windows in stacks:
+        mask = None if windows.mask is None else windows.mask.ravel()
+        pixels = np.ascontiguousarray(native(rows(windows)))
+        if mask is not None:
+            pixels = np.where(mask[:, None], pixels, np.float32(np.nan))
+        index = lattice(windows, mask, 2**16 / pixels.shape[1])
+        shared_extremes(pixels, index, windows.offsets, extremes)
+        seen += len(index)
+    if not np.isfinite(extremes[:, 2:]).all():
+        return None
+    trusted = (extremes[:, 0] < extremes[:, 1]) & (seen >= 64)
+    low, high = np.where(trusted[:, None], extremes[:, :2], extremes[:, 2:]).T
+    return low, high
+
+
+def widened(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    margin = _MARGIN * (high - low)
+    return low - margin, high + margin
+
+
+def is_mostly_dark(values: np.ndarray) -> np.ndarray:
+    """For each row, whether half of its values lie at the very bottom of its range, as in fluorescence."""
+    low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+    return np.count_nonzero(values < low + 0.12 * (high - low), axis=1) > values.shape[1] / 2
+
+
+def knees(sample: Sample) -> np.ndarray | None:
+    """Where to compress the channels that show objects of very unlike brightness on a dark background."""
+    found = np.zeros((len(sample.raw), 2), np.float32)
+    thinned = slice(None, None, len(sample) // 4096 + 1)
+    values, rises = sample.smooth[:, thinned], sample.smooth_rise[:, thinned]
+    for channel in np.flatnonzero(is_mostly_dark(values)):
+        value, rise = values[channel], rises[channel]
+        ordered = np.sort(value)
+        least, floor, top = ordered[[len(value) // 40, len(value) // 4, -1 - len(value) // 1000]]
+        noise = max((floor - least) / 1.3, 0.002 * (top - floor))
+        height = value - floor
+        plateaus = np.sort(height[(height > 5 * noise) & (rise < (0.1 * height) ** 2 + noise**2)])
+        if len(plateaus) >= 16:
+            dim, bright = plateaus[[len(plateaus) // 10, -len(plateaus) // 20]]
+            if bright > 3.5 * dim:
+                found[channel] = floor, max(0.05 * (top - floor), 4 * noise)
+    return found if found.any() else None
+
+
+def balanced(sample: Sample) -> np.ndarray:
+    """A matrix that gives each channel's signal the same spread, and noise next to none.
+
+    Of more than three channels it keeps the principal components that hold signal.
+    """
+    share = np.clip(sample.coherence, 0, 1)
+    # Smoothing raises the share of signal, so even a faint one earns most of a full weight.
+    trust = np.ones_like(share) if sample.blank else np.clip(4 * share - 0.1, 0, 1)
+    centred = sample.smooth - sample.smooth.mean(axis=1, keepdims=True)
+    scatter = np.einsum("ap,bp->ab", centred, centred) / len(sample)
+    weights = trust / np.sqrt(np.diag(scatter) + 1e-12) * (sample.variance > 0)
+    if len(weights) <= 3 or not weights.any():
+        return np.diag(weights)[:3]
+    variances, axes = np.linalg.eigh(scatter * weights * weights[:, None])
+    axes = axes.T[::-1] * weights
+    variances = variances[::-1]
+    white_noise = 0.1 * axes**2 @ sample.raw_rise.mean(axis=1) / 2  # what smoothing leaves of it, at most
+    useful = (variances > 2 * white_noise) & (variances > 0.01 * variances[0])
+    axes = axes[: np.clip(np.count_nonzero(useful), 3, _MOST_COMPONENTS)]
+    return axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)

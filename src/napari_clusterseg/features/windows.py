@@ -1,0 +1,132 @@
+"""Equal windows of an image, each with a halo: one large one to label, or many small ones to fit on."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core.grid import Box, Extent
+from ..core.scene import Patch, Scene, Steps, native
+from ..kernels.pixels import gather
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Past the image's edge, windows hold its mirror image."""
+
+    pixels: np.ndarray  # (window, z, y, x, channel), as stored
+    mask: np.ndarray | None
+    corners: np.ndarray  # a row of (frame, z, y, x) for each window, halo included
+    halo: Extent
+    frame_shape: Extent
+    steps: Steps
+
+    @classmethod
+    def around(cls, box: Box, halo: Extent, scene: Scene) -> "Windows":
+        grown = box.grown(halo)
+        patch = scene.read(grown)
+        missing = [(s.start, n - s.stop) for s, n in zip(patch.box.within(grown), grown.shape, strict=True)]
+
+        def padded(array: np.ndarray) -> np.ndarray:
+            if patch.box == grown:
+                return array[None]
+            if array.ndim == 4 and is_planar(array):
+                planes = np.pad(np.moveaxis(array, -1, 0), [(0, 0), *missing], "symmetric")
+                return np.moveaxis(planes, 0, -1)[None]
+            return np.pad(array, [*missing, (0, 0)][: array.ndim], "symmetric")[None]
+
+        mask = None if patch.mask is None else padded(patch.mask)
+        corners = np.array([(box.frame, *grown.start)])
+        return cls(padded(native(patch.pixels)), mask, corners, halo, scene.shape, scene.steps)
+
+    @classmethod
+    def at(
+        cls, places: list[tuple[Patch, np.ndarray]], core: Extent, halo: Extent, shape: Extent, steps: Steps
+    ) -> "Windows":
+        """Windows whose cores start at the given rows of (z, y, x) within each patch."""
+        dims = tuple(side + 2 * reach for side, reach in zip(core, halo, strict=True))
+        pixels, masks, corners = [], [], []
+        for patch, starts in places:
+            starts = starts - halo
+            pixels.append(_gathered(patch.pixels, starts, dims))
+            if patch.mask is not None:
+                masks.append(_gathered(patch.mask[..., None], starts, dims)[..., 0].view(bool))
+            corners.append(np.column_stack([np.full(len(starts), patch.box.frame), starts + patch.box.start]))
+        return cls(_joined(pixels), _joined(masks) if masks else None, _joined(corners), halo, shape, steps)
+
+    @property
+    def dims(self) -> tuple[int, ...]:
+        return self.pixels.shape[:4]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.dims)
+
+    @property
+    def strides(self) -> Extent:
+        """How far apart neighbours along z, y and x lie in a flattened plane."""
+        return self.dims[2] * self.dims[3], self.dims[3], 1
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """The strides of the axes that the image extends along."""
+        return np.array(
+            [s for s, step in zip(self.strides, self.steps, strict=True) if step < math.inf], np.int64
+        )
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The step along each of `offsets`."""
+        return np.array([step for step in self.steps if step < math.inf], float)
+
+    def core(self, planes: np.ndarray) -> np.ndarray:
+        """Flattened `planes` as (..., window, z, y, x), without the halo."""
+        inner = (slice(reach, side - reach) for reach, side in zip(self.halo, self.dims[1:], strict=True))
+        return planes.reshape(*planes.shape[:-1], *self.dims)[(..., *inner)]
+
+    def coordinates(self) -> list[np.ndarray]:
+        """z, y and x in the frame, each broadcastable to `dims`."""
+        return [
+            self.corners[:, axis, None, None, None]
+            + np.arange(self.dims[axis]).reshape(-1, *[1] * (3 - axis))
+            for axis in (1, 2, 3)
+        ]
+
+    def in_image(self) -> np.ndarray:
+        """Flattened: false in the mirror image."""
+        z, y, x = ((c >= 0) & (c < n) for c, n in zip(self.coordinates(), self.frame_shape, strict=True))
+        return (z & y & x).ravel()
+
+    def locate(self, index: np.ndarray) -> np.ndarray:
+        """(frame, z, y, x) of flattened pixels."""
+        window, *within = np.unravel_index(index, self.dims)
+        places = self.corners[window]
+        places[:, 1:] += np.transpose(within)
+        return places
+
+
+def is_planar(pixels: np.ndarray) -> bool:
+    """Whether each channel, the last axis, lies in memory by itself."""
+    return pixels.shape[-1] > 1 and pixels.strides[-1] == max(pixels.strides[-3:])
+
+
+def reach(pixels: float, steps: Steps) -> Extent:
+    """`pixels` of the finest axis, in whole pixels along each axis."""
+    return tuple(math.ceil(pixels / step) for step in steps)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _gathered(pixels: np.ndarray, starts: np.ndarray, dims: Extent) -> np.ndarray:
+    if is_planar(pixels):
+        planes = [_gathered(pixels[..., c, None], starts, dims)[..., 0] for c in range(pixels.shape[-1])]
+        return np.moveaxis(np.stack(planes), 0, -1)
+    pixels = native(pixels.view(np.uint8) if pixels.dtype == bool else pixels)
+    out = np.empty((len(starts), *dims, pixels.shape[-1]), pixels.dtype)
+    pixels = np.ascontiguousarray(pixels).view()
+    pixels.flags.writeable = False  # one compiled form serves read-only and writable arrays
+    gather(pixels, np.ascontiguousarray(starts, np.int64), out)
+    return out

@@ -1,0 +1,60 @@
+"""Neighbourhood filters on flattened planes, where a neighbour is a fixed offset away.
+
+Values within a filter's reach of a tile's edge are meaningless; the halo is there to be cut off.
+"""
+
+import numpy as np
+
+from .jit import kernel
+from .lanes import WIDTH, fill, load, maximum, root, store
+
+
+@kernel
+def blur(planes: np.ndarray, offsets: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
+    """Filter along each offset in turn with its symmetric (centre, near, far) taps."""
+    spare = np.empty(planes.shape[1], np.float32)
+    for plane in range(len(planes)):
+        source = planes[plane]
+        for turn in range(len(offsets)):
+            target = out[plane] if (len(offsets) - turn) % 2 else spare
+            step, centre, near, far = offsets[turn], taps[turn, 0], taps[turn, 1], taps[turn, 2]
+            for i in range(0, len(source), WIDTH):
+                value = load(source, i) * centre + (load(source, i - step) + load(source, i + step)) * near
+                if far:
+                    value += (load(source, i - 2 * step) + load(source, i + 2 * step)) * far
+                store(target, i, value)
+            source = target
+
+
+@kernel
+def slope(planes: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+    """Gradient magnitude over all planes, by central differences."""
+    for i in range(0, len(out), WIDTH):
+        squares = fill(np.float32(0))
+        for plane in range(len(planes)):
+            for axis in range(len(offsets)):
+                rise = load(planes, (plane, i + offsets[axis])) - load(planes, (plane, i - offsets[axis]))
+                squares += rise * rise * (0.25 / lengths[axis] ** 2)
+        store(out, i, root(squares))
+
+
+@kernel
+def ridges(plane: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, sign: float, out: np.ndarray) -> None:
+    """Raise `out` to the strength of a valley (`sign` 1) or a crest (-1), in any plane of two axes.
+
+    Strength is the curvature across a line, less half of that along it, so that spots count for less.
+    """
+    for first in range(len(offsets)):
+        for second in range(first + 1, len(offsets)):
+            a, b = offsets[first], offsets[second]
+            per_a, per_b = 1 / lengths[first], 1 / lengths[second]
+            for i in range(0, len(out), WIDTH):
+                twice = load(plane, i) * 2
+                aa = (load(plane, i - a) + load(plane, i + a) - twice) * (sign * per_a**2)
+                bb = (load(plane, i - b) + load(plane, i + b) - twice) * (sign * per_b**2)
+                rising = load(plane, i + a + b) + load(plane, i - a - b)
+                ab = (rising - load(plane, i + a - b) - load(plane, i - a + b)) * (per_a * per_b / 4)
+                mean, half = (aa + bb) * 0.5, (aa - bb) * 0.5
+                spread = root(half * half + ab * ab)
+                along = maximum(mean - spread, spread - mean)
+                store(out, i, maximum(load(out, i), mean + spread - along * 0.5))

@@ -1,0 +1,95 @@
+"""Weighted k-means on a few thousand points, held as planes."""
+
+import numpy as np
+
+from .jit import kernel
+from .lanes import WIDTH, fill, load, minimum, store, total, where
+
+
+@kernel
+def _approach(
+    points: np.ndarray, centre: np.ndarray, number: int, gaps: np.ndarray, owners: np.ndarray
+) -> None:
+    """Hand `centre` the points that lie nearer to it than `gaps` says."""
+    for i in range(0, len(gaps), WIDTH):
+        squares = fill(np.float32(0))
+        for plane in range(len(points)):
+            gap = load(points, (plane, i)) - centre[plane]
+            squares += gap * gap
+        store(owners, i, where(squares < load(gaps, i), number, load(owners, i)))
+        store(gaps, i, minimum(squares, load(gaps, i)))
+
+
+@kernel
+def _weighted_sum(values: np.ndarray, weights: np.ndarray) -> float:
+    sums = fill(np.float32(0))
+    for i in range(0, len(values), WIDTH):
+        sums += load(values, i) * load(weights, i)
+    return total(sums)
+
+
+@kernel
+def scatter_centres(points: np.ndarray, weights: np.ndarray, draws: np.ndarray, centres: np.ndarray) -> None:
+    """k-means++, with a uniform draw for each centre."""
+    gaps, owners = np.full(len(weights), 1, np.float32), np.empty(len(weights), np.uint8)
+    for number in range(len(centres)):
+        left, chosen = draws[number] * _weighted_sum(gaps, weights), 0
+        while chosen < len(gaps) - 1 and left >= gaps[chosen] * weights[chosen]:
+            left -= gaps[chosen] * weights[chosen]
+            chosen += 1
+        for plane in range(len(points)):
+            centres[number, plane] = points[plane, chosen]
+        if number == 0:
+            gaps[:] = np.inf
+        _approach(points, centres[number], number, gaps, owners)
+
+
+@kernel
+def space_centres(points: np.ndarray, weights: np.ndarray, power: float, centres: np.ndarray) -> None:
+    """Move each centre in turn to the point with the most weight × distance**`power` from the others."""
+    gaps, owners = np.empty(len(weights), np.float32), np.empty(len(weights), np.uint8)
+    for _ in range(10 if len(centres) > 1 else 0):
+        moved = False
+        for number in range(len(centres)):
+            gaps[:] = np.inf
+            for other in range(len(centres)):
+                if other != number:
+                    _approach(points, centres[other], other, gaps, owners)
+            best, chosen = -1.0, 0
+            for point in range(len(gaps)):
+                claim = weights[point] * (gaps[point] if power == 2 else np.sqrt(gaps[point]))
+                if claim > best:
+                    best, chosen = claim, point
+            for plane in range(len(points)):
+                moved |= centres[number, plane] != points[plane, chosen]
+                centres[number, plane] = points[plane, chosen]
+        if not moved:
+            break
+
+
+@kernel
+def lloyd(
+    points: np.ndarray, weights: np.ndarray, centres: np.ndarray, rounds: int, tolerance: float
+) -> tuple[float, bool]:
+    """Refine `centres` in place. Returns the squared error, and whether it fell by under `tolerance`."""
+    count, planes = centres.shape
+    gaps, owners = np.empty(len(weights), np.float32), np.zeros(len(weights), np.uint8)
+    sums = np.empty((count, planes + 1))
+    before = np.inf
+    for _ in range(rounds):
+        gaps[:] = np.inf
+        for number in range(count):
+            _approach(points, centres[number], number, gaps, owners)
+        error = _weighted_sum(gaps, weights)
+        sums[:] = 0
+        for point in range(len(weights)):
+            for plane in range(planes):
+                sums[owners[point], plane] += weights[point] * points[plane, point]
+            sums[owners[point], planes] += weights[point]
+        for number in range(count):
+            for plane in range(planes if sums[number, planes] else 0):
+                centres[number, plane] = sums[number, plane] / sums[number, planes]
+        if before - error <= tolerance * error:
+            return error, True
+        before = error
+    return before, False

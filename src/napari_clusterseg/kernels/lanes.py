@@ -1,0 +1,278 @@
+"""A short vector type for numba, so that a kernel handles many pixels in each step.
+
+LLVM vectorises only innermost loops, and ours run over a few classes or channels. With `Lanes` a kernel
+is written as if for one pixel, and each value stands for a run of them:
+
+    for i in range(0, n, WIDTH):
+        store(out, i, maximum(load(plane, i) * 2, 0))
+
+Arrays are C-contiguous and are indexed along their last axis, by `i` or `(row, i)`. Lanes past either end
+load as zero and are not stored, so loops need no tail. LLVM fits the vectors to the processor at hand.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .jit import inlined
+
+WIDTH = 64
+SHORT = 16
+
+_LANE = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _InRegisters(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_LANE, len(order)), order))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    """`value` as `lanes`. A scalar fills every lane."""
+    if not isinstance(given, Lanes):
+        scalar = context.cast(builder, value, given, lanes.dtype)
+        first = builder.insert_element(context.get_value_type(lanes)(None), scalar, _LANE(0))
+        return _shuffled(builder, first, [0] * lanes.count)
+    wanted = context.get_value_type(lanes)
+    if given.dtype == lanes.dtype:
+        return value
+    if isinstance(lanes.dtype, types.Integer):
+        return builder.trunc(builder.fptosi(value, ir.VectorType(_LANE, lanes.count)), wanted)
+    if isinstance(given.dtype, types.Float):
+        return builder.fptrunc(value, wanted)
+    return (builder.sitofp if given.dtype.signed else builder.uitofp)(value, wanted)
+
+
+def _access(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any, move: Callable) -> None:
+    """Call `move(pointer, None)` where the lanes lie in the array, else with the (first, count) that do."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index, kinds = arguments[1], signature.args[1]
+    parts = (
+        [(index, kinds)]
+        if isinstance(kinds, types.Integer)
+        else zip(cgutils.unpack_tuple(builder, index), kinds, strict=True)
+    )
+    *rows, start = (context.cast(builder, part, kind, types.intp) for part, kind in parts)
+    *heights, length = cgutils.unpack_tuple(builder, array.shape)
+    offset, zero = start, start.type(0)
+    for row, height in zip(rows, heights, strict=True):
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, row, height)
+        offset = builder.add(offset, builder.mul(row, length))
+    pointer, count = builder.gep(array.data, [offset]), start.type(vector.count)
+    room = builder.sub(length, start)
+    fits = builder.and_(builder.icmp_signed(">=", start, zero), builder.icmp_signed(">=", room, count))
+    with builder.if_else(fits, likely=True) as (whole, part):
+        with whole:
+            move(pointer, None)
+        with part:
+            first = builder.select(builder.icmp_signed("<", start, zero), builder.neg(start), zero)
+            size = builder.sub(builder.select(builder.icmp_signed("<", room, count), room, count), first)
+            with builder.if_then(builder.icmp_signed(">", size, zero)):
+                move(pointer, (first, size))
+
+
+def _buffer(builder: Any, vector: Any) -> Any:
+    """Stack space that, unlike numba's own, is not cleared at each use."""
+    with builder.goto_entry_block():
+        return builder.alloca(vector)
+
+
+def _copy(builder: Any, target: Any, source: Any, span: tuple[Any, Any], element: Any, context: Any) -> None:
+    target, source = (
+        builder.gep(builder.bitcast(p, element.as_pointer()), [span[0]]) for p in (target, source)
+    )
+    cgutils.raw_memcpy(builder, target, source, span[1], context.get_abi_sizeof(element))
+
+
+def _loader(count: int, every: int = 1) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vector = context.get_value_type(Lanes(array.dtype, count * every))
+            loaded, buffer = cgutils.alloca_once(builder, vector), _buffer(builder, vector)
+            builder.store(vector(None), loaded)
+
+            def move(pointer: Any, span: Any) -> None:
+                if span:
+                    builder.store(vector(None), buffer)
+                    _copy(builder, buffer, pointer, span, vector.element, context)
+                source = buffer if span else builder.bitcast(pointer, vector.as_pointer())
+                builder.store(builder.load(source, align=1), loaded)
+
+            _access(context, builder, signature, arguments, vector, move)
+            return _shuffled(builder, builder.load(loaded), list(range(0, count * every, every)))
+
+        return (Lanes(array.dtype, count)(array, index), generate) if array.layout == "C" else None
+
+    return load
+
+
+load = _loader(WIDTH)
+load_short = _loader(SHORT)
+load_thirds = _loader(WIDTH, every=3)
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write lanes, converted to the array's type."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        lanes = _as_lanes(context, builder, arguments[2], value, Lanes(array.dtype, value.count))
+        buffer = _buffer(builder, lanes.type)
+
+        def move(pointer: Any, span: Any) -> None:
+            builder.store(
+                lanes, buffer if span else builder.bitcast(pointer, lanes.type.as_pointer()), align=1
+            )
+            if span:
+                _copy(builder, pointer, buffer, span, lanes.type.element, context)
+
+        _access(context, builder, signature, arguments, lanes.type, move)
+
+    return (types.void(array, index, value), generate) if array.layout == "C" else None
+
+
+def _filler(count: int) -> Any:
+    @intrinsic
+    def fill(_: Any, value: Any) -> Any:
+        lanes = Lanes(value, count)
+        return lanes(value), lambda context, builder, _, given: _as_lanes(
+            context, builder, *given, value, lanes
+        )
+
+    return fill
+
+
+fill = _filler(WIDTH)
+fill_short = _filler(SHORT)
+
+
+@intrinsic
+def floats(_: Any, value: Any) -> Any:
+    """Integer lanes as float32. Floating ones keep their precision."""
+    lanes = value if isinstance(value.dtype, types.Float) else Lanes(types.float32, value.count)
+    return lanes(value), lambda context, builder, _, given: _as_lanes(context, builder, *given, value, lanes)
+
+
+@intrinsic
+def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+    lanes = yes if isinstance(yes, Lanes) else no
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        options = (_as_lanes(context, builder, arguments[i], signature.args[i], lanes) for i in (1, 2))
+        return builder.select(arguments[0], *options)
+
+    return lanes(condition, yes, no), generate
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of float lanes, always added in the same order."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        while (count := vector.type.count) > 1:
+            halves = (list(range(count // 2)), list(range(count // 2, count)))
+            vector = builder.fadd(*(_shuffled(builder, vector, half) for half in halves))
+        return builder.extract_element(vector, _LANE(0))
+
+    return value.dtype(value), generate
+
+
+@intrinsic
+def root(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        name = f"llvm.sqrt.v{value.count}f{value.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return value(value), generate
+
+
+def minimum(a: Any, b: Any) -> Any:
+    """The lesser in each lane; `b` where `a` is NaN. For kernels only."""
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """The greater in each lane; `b` where `a` is NaN. For kernels only."""
+
+
+def _define(operation: Callable, emit: Callable, compares: bool = False) -> None:
+    """Teach numba an operation between lanes, or between lanes and a scalar of any type."""
+
+    @type_callable(operation)
+    def _(context: Any) -> Callable:
+        def typer(a: Any, b: Any) -> Any:
+            lanes = a if isinstance(a, Lanes) else b
+            if not isinstance(lanes, Lanes):
+                return None
+            return Lanes(types.boolean, lanes.count) if compares else lanes
+
+        return typer
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = next(kind for kind in signature.args if isinstance(kind, Lanes))
+        a, b = (
+            _as_lanes(context, builder, *pair, lanes) for pair in zip(arguments, signature.args, strict=True)
+        )
+        return emit(builder, isinstance(lanes.dtype, types.Float), a, b)
+
+    for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(operation, *kinds)(generate)
+
+
+def _arithmetic(name: str) -> Callable:
+    return lambda builder, real, a, b: (
+        getattr(builder, f"f{name}")(a, b, flags=("contract",)) if real else getattr(builder, name)(a, b)
+    )
+
+
+def _comparison(symbol: str) -> Callable:
+    return lambda builder, real, a, b: (builder.fcmp_ordered if real else builder.icmp_unsigned)(symbol, a, b)
+
+
+def _choice(symbol: str) -> Callable:
+    return lambda builder, real, a, b: builder.select(_comparison(symbol)(builder, real, a, b), a, b)
+
+
+for _name in ("add", "sub", "mul"):
+    _define(getattr(operator, _name), _arithmetic(_name))
+    _define(getattr(operator, f"i{_name}"), _arithmetic(_name))
+_define(operator.truediv, _arithmetic("div"))
+for _operation, _symbol in ((operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.eq, "==")):
+    _define(_operation, _comparison(_symbol), compares=True)
+_define(minimum, _choice("<"))
+_define(maximum, _choice(">"))
+
+
+@inlined
+def expm1(x: Any) -> Any:
+    """e to the `x`, less 1: within 0.1% from -4 to 4, and precise near 0."""
+    small = maximum(x, -30) * (1 / 32)
+    rise = ((small * (1 / 6) + 0.5) * small + 1) * small
+    for _ in range(5):
+        rise *= rise + 2
+    return rise
+
+
+@inlined
+def exp(x: Any) -> Any:
+    return expm1(x) + 1

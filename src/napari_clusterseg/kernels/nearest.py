@@ -1,0 +1,55 @@
+"""Distances from pixels to centres."""
+
+from typing import Any
+
+import numpy as np
+
+from .jit import inlined, kernel
+from .lanes import WIDTH, fill, load, minimum, store, where
+
+
+@inlined
+def _squared_distance(planes: np.ndarray, i: int, centres: np.ndarray, centre: int) -> Any:
+    squares = fill(np.float32(0))
+    for plane in range(len(planes)):
+        gap = load(planes, (plane, i)) - centres[centre, plane]
+        squares += gap * gap
+    return squares
+
+
+@kernel
+def nearest(planes: np.ndarray, centres: np.ndarray, owners: np.ndarray, out: np.ndarray) -> None:
+    """The owner of each pixel's nearest centre."""
+    for i in range(0, len(out), WIDTH):
+        least, owner = fill(np.float32(np.inf)), fill(np.uint8(owners[0]))
+        for centre in range(len(centres)):
+            squares = _squared_distance(planes, i, centres, centre)
+            owner = where(squares < least, owners[centre], owner)
+            least = minimum(squares, least)
+        store(out, i, owner)
+
+
+@kernel
+def distances(planes: np.ndarray, centres: np.ndarray, owners: np.ndarray, out: np.ndarray) -> None:
+    """Lower row `owner - 1` of `out` to the squared distance from that owner's nearest centre."""
+    for i in range(0, planes.shape[1], WIDTH):
+        for centre in range(len(centres)):
+            row = owners[centre] - 1
+            store(out, (row, i), minimum(_squared_distance(planes, i, centres, centre), load(out, (row, i))))
+
+
+@kernel
+def regrets(
+    planes: np.ndarray, centres: np.ndarray, owners: np.ndarray, gain: float, most: int, out: np.ndarray
+) -> None:
+    """How much worse each class fits than the best, times `gain` and up to `most`. `owners` is sorted."""
+    by_class = np.full((len(out), WIDTH), np.inf, np.float32)
+    for i in range(0, planes.shape[1], WIDTH):
+        least = own = fill(np.float32(np.inf))
+        for centre in range(len(centres)):
+            squares = _squared_distance(planes, i, centres, centre)
+            own = minimum(squares, own) if centre and owners[centre] == owners[centre - 1] else squares
+            least = minimum(squares, least)
+            store(by_class, (owners[centre] - 1, 0), own)
+        for row in range(len(out)):
+            store(out, (row, i), minimum((load(by_class, (row, 0)) - least) * gain + 0.5, most))

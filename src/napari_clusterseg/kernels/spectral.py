@@ -1,0 +1,77 @@
+"""The Nyström embedding of any pixel, and affinity propagation."""
+
+import numpy as np
+
+from .jit import kernel
+from .lanes import WIDTH, expm1, fill, load, minimum, root, store
+
+
+@kernel
+def embed(
+    planes: np.ndarray, landmarks: np.ndarray, projection: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    """unit(exp(−distance² to the landmarks) · `projection`), where `sums` adds up each of its columns.
+
+    The nearest landmark's distance is taken off, which cancels and so prevents underflow. Affinities
+    are held less 1, since under a wide kernel all that tells pixels apart is how far they fall short of it.
+    """
+    affinities = np.empty((len(landmarks), WIDTH), np.float32)
+    for i in range(0, planes.shape[1], WIDTH):
+        least = fill(np.float32(np.inf))
+        for landmark in range(len(landmarks)):
+            squares = fill(np.float32(0))
+            for plane in range(len(planes)):
+                gap = load(planes, (plane, i)) - landmarks[landmark, plane]
+                squares += gap * gap
+            least = minimum(squares, least)
+            store(affinities, (landmark, 0), squares)
+        for landmark in range(len(landmarks)):
+            store(affinities, (landmark, 0), expm1(least - load(affinities, (landmark, 0))))
+        length = fill(np.float32(1e-30))
+        for vector in range(len(out)):
+            value = fill(sums[vector])
+            for landmark in range(len(landmarks)):
+                value += load(affinities, (landmark, 0)) * projection[landmark, vector]
+            length += value * value
+            store(out, (vector, i), value)
+        shrink = 1 / root(length)
+        for vector in range(len(out)):
+            store(out, (vector, i), load(out, (vector, i)) * shrink)
+
+
+@kernel
+def propagate(
+    similarities: np.ndarray, damping: float, rounds: int, patience: int, exemplars: np.ndarray
+) -> bool:
+    """Affinity propagation, with the preferences on the diagonal. True once `exemplars` held for `patience`."""
+    count = len(similarities)
+    responsibility, availability = np.zeros((count, count)), np.zeros((count, count))
+    support, steady = np.empty(count), 0
+    for _ in range(rounds):
+        support[:] = 0
+        for i in range(count):
+            best, second, choice = -np.inf, -np.inf, 0
+            for k in range(count):
+                offer = availability[i, k] + similarities[i, k]
+                if offer > second:
+                    best, second, choice = (offer, best, k) if offer > best else (best, offer, choice)
+            for k in range(count):
+                fresh = similarities[i, k] - (second if k == choice else best)
+                responsibility[i, k] = damping * responsibility[i, k] + (1 - damping) * fresh
+                support[k] += responsibility[i, k] if i == k else max(responsibility[i, k], 0.0)
+        steady, found = steady + 1, False
+        for i in range(count):
+            for k in range(count):
+                fresh = (
+                    support[k] - responsibility[i, k]
+                    if i == k
+                    else min(support[k] - max(responsibility[i, k], 0.0), 0.0)
+                )
+                availability[i, k] = damping * availability[i, k] + (1 - damping) * fresh
+            chosen = availability[i, i] + responsibility[i, i] > 0
+            if chosen != exemplars[i]:
+                exemplars[i], steady = chosen, 0
+            found |= chosen
+        if found and steady >= patience:
+            return True
+    return False

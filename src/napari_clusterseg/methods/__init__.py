@@ -1,0 +1,1 @@
+"""The five methods, and the steps that they share."""

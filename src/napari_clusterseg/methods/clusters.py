@@ -1,0 +1,143 @@
+"""What a fit learns about classes, and the shared last steps that give them to pixels."""
+
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..core.frozen import Frozen, Matrix, Numbers
+from ..core.grid import Extent
+from ..core.scene import Steps
+from ..features.sample import Sample
+from ..features.space import Tile
+from ..features.windows import Windows
+from ..kernels import nearest as distance_kernels
+from ..kernels import vote
+from .points import nearest
+
+SWEEPS = 3
+_ALL_VOTES = 120  # what a unanimous neighbourhood is worth, so that votes and regrets add within a byte
+_BEYOND_VOTES = _ALL_VOTES + 2
+
+
+class Clusters(Frozen):
+    """Centres in feature space. `owners` gives the cluster of each, counting from 1, in rising order."""
+
+    centres: Matrix
+    owners: Numbers
+    noise: float = Field(gt=0)  # the variance of each feature about its centre
+
+    @model_validator(mode="after")
+    def _owners_fit(self) -> Self:
+        owners = self.owners.tolist()
+        if len(owners) != len(self.centres) or owners[0] < 1 or owners != sorted(owners):
+            raise ValueError("its centres and their owners do not fit together")
+        return self
+
+    @property
+    def count(self) -> int:
+        return int(self.owners[-1])
+
+    @property
+    def anchors(self) -> np.ndarray:
+        """Places in feature space that the fitted pixels lay near."""
+        return self.centres
+
+    def fits(self, features: int) -> bool:
+        return self.centres.shape[1] == features
+
+    @classmethod
+    def dark_to_bright(
+        cls, centres: np.ndarray, sample: Sample, groups: np.ndarray | None = None, **more: Any
+    ) -> Self:
+        """Number `groups` of centres (by default, one each) by the brightness of their sample pixels."""
+        order, owners, noise = rank(centres, sample, groups)
+        return cls(centres=centres[order], owners=owners[order], noise=noise, **more)
+
+
+def rank(
+    centres: np.ndarray, sample: Sample, groups: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The centres' order, their owners and the noise about them. Centres that win no pixel are left out."""
+    members = nearest(sample.smooth, centres)
+    groups = np.arange(len(centres)) if groups is None else groups
+    sizes = np.bincount(groups[members], minlength=groups.max() + 1)
+    brightness = np.bincount(groups[members], sample.brightness, len(sizes)) / np.maximum(sizes, 1)
+    numbers = np.argsort(np.argsort(np.where(sizes, brightness, np.inf), kind="stable")) + 1
+    owners = numbers[groups]
+    order = np.argsort(owners, kind="stable")[: np.count_nonzero(sizes[groups])]
+    residuals = (sample.raw - centres.T.take(members, axis=1)).ravel()
+    noise = float(np.einsum("i,i", residuals, residuals)) / len(residuals)
+    return order, owners, noise + 1e-6 * float(sample.variance.sum()) + 1e-20
+
+
+def vote_reach(steps: Steps) -> Extent:
+    return tuple(0 if math.isinf(step) else SWEEPS for step in steps)
+
+
+class Decision:
+    """The classes of one tile: a first guess, then a vote that weighs neighbours against the pixel's own value."""
+
+    def __init__(
+        self, tile: Tile, clusters: Clusters, strength: float, guide: np.ndarray | None = None
+    ) -> None:
+        self.tile, self.clusters, self.strength = tile, clusters, strength
+        self.guide = tile.smooth if guide is None else guide
+
+    @cached_property
+    def first_guess(self) -> np.ndarray:
+        return self.tile.masked(nearest(self.guide, self.clusters.centres, self.clusters.owners))
+
+    @cached_property
+    def _regrets(self) -> np.ndarray:
+        clusters, planes = self.clusters, self.tile.planes
+        gain = min(_ALL_VOTES / (2 * clusters.noise * max(self.strength, 1e-6)), 1e30)
+        regrets = np.empty((clusters.count, planes.shape[1]), np.uint8)
+        distance_kernels.regrets(planes, clusters.centres, clusters.owners, gain, _BEYOND_VOTES, regrets)
+        return regrets
+
+    @cached_property
+    def certain(self) -> np.ndarray:
+        """The class of the pixels that no neighbourhood could overturn; 0 for the rest."""
+        labels = np.empty_like(self.first_guess)
+        vote.certain(self._regrets, _BEYOND_VOTES, labels)
+        return self.tile.masked(labels) if self.strength else self.first_guess
+
+    def completed(self) -> np.ndarray:
+        return np.where(self.certain, self.certain, self.first_guess)
+
+    def settled(self, labels: np.ndarray | None = None) -> np.ndarray:
+        labels = self.first_guess if labels is None else labels
+        offsets, votes = _ballot(self.tile.windows)
+        for _ in range(SWEEPS if self.strength else 0):
+            labels, before = np.empty_like(labels), labels
+            vote.sweep(before, self._regrets, offsets, votes, labels)
+        return labels
+
+    def memberships(self) -> np.ndarray:
+        """Fuzzy memberships, one plane for each cluster, that sum to 1 where the pixel is valid."""
+        squares = np.full((self.clusters.count, self.guide.shape[1]), np.inf, np.float32)
+        distance_kernels.distances(self.guide, self.clusters.centres, self.clusters.owners, squares)
+        squares += np.float32(1e-3 * self.clusters.noise + 1e-30)
+        closeness = squares.min(axis=0) / squares
+        return self.tile.masked(closeness / closeness.sum(axis=0))
+
+    def confidence(self) -> np.ndarray:
+        """The lead of the largest membership over the next, from 0 to 1."""
+        first = second = np.zeros(self.guide.shape[1], np.float32)
+        for plane in self.memberships():
+            first, second = np.maximum(first, plane), np.maximum(second, np.minimum(first, plane))
+        return first - second
+
+
+def _ballot(windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+    """Four directions and their votes: the axes, by nearness, and in a plane its diagonals too."""
+    offsets, nearness = windows.offsets.tolist(), (1 / windows.lengths).tolist()
+    if len(offsets) == 2:
+        offsets += [offsets[0] + offsets[1], offsets[0] - offsets[1]]
+        nearness += [1 / math.hypot(*windows.lengths)] * 2
+    votes = [int(_ALL_VOTES / 2 * share / sum(nearness)) for share in nearness]
+    unused = [0] * (4 - len(offsets))
+    return np.array(offsets + unused, np.int64), np.array(votes + unused, np.uint8)

@@ -1,0 +1,89 @@
+"""How many classes an image shows. Every method asks this one rule."""
+
+import numpy as np
+
+from ..features.sample import Sample
+from ..features.tone import is_mostly_dark
+from ..kernels.cells import density_at
+from .points import Points
+
+MOST_FOUND = 12
+_CANDIDATES = 20
+_PRICES = {2: 1.0, 3: 2.0, 4: 3.7}  # cutting an even spread into k parts leaves 1 / k² of its error
+_MOST_OVERLAPPING = max(_PRICES)
+_ALONG = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None, None]
+
+
+def interior(sample: Sample) -> Points:
+    """The sample, with little weight on edges, whose mixed values would fill the gaps between classes."""
+    rises = sample.smooth_rise.sum(axis=0)
+    usual = 3 * np.partition(rises, len(rises) // 3)[len(rises) // 3] + 1e-5 * sample.variance.sum() + 1e-20
+    return Points.of(sample.smooth, 1 / (1 + np.minimum(rises / usual, 100) ** 2))
+
+
+def count_classes(sample: Sample) -> int:
+    """The number of peaks in the density of interior pixels.
+
+    One peak is one class if it looks like noise. Where values spread far beyond the noise, classes
+    overlap without a valley, and the bend in the k-means error may raise the count as far as four.
+    """
+    if sample.blank:
+        return 1
+    points = interior(sample)
+    noise = float(np.average(sample.smooth_rise.mean(axis=0), weights=points.weights))
+    peaks = find_peaks(points, noise)
+    if len(peaks) == 1 and _is_bell_shaped(sample):
+        return 1
+    least = max(2, len(peaks))
+    scatter = points.refine(peaks, 2)[0] / points.weights.sum() / len(sample.smooth)
+    if (
+        least >= _MOST_OVERLAPPING
+        or is_mostly_dark(sample.stored.T).all()
+        or (len(peaks) > 1 and scatter < 8 * noise)
+    ):
+        return least
+    cells = Points.of(sample.smooth).pooled()
+    errors = {
+        k: cells.refine(cells.levelled().best_centres(k, 30)[0], 30)[0]
+        for k in range(least, _MOST_OVERLAPPING + 1)
+    }
+    return min(errors, key=lambda k: errors[k] * _PRICES[k])
+
+
+def find_peaks(points: Points, noise: float) -> np.ndarray:
+    """Peaks with a deep and significant valley towards every higher one, highest first."""
+    cells = points.pooled(points.side() / 2)
+    centres = Points(cells.planes, cells.weights**0.5).spaced(min(_CANDIDATES, cells.count), 1.0)
+    cells.refine(centres, 4)
+    width = max(0.8 * np.sqrt(noise * min(len(cells.planes), 4)), points.side(60))
+
+    def density(places: np.ndarray) -> np.ndarray:
+        out = np.empty(len(places))
+        density_at(np.ascontiguousarray(places), cells.planes, cells.weights, width, out)
+        return out
+
+    heights = density(centres)
+    first, second = np.triu_indices(len(centres), 1)
+    between = centres[first] * _ALONG + centres[second] * (1 - _ALONG)
+    passes = (
+        density(between.reshape(-1, centres.shape[1])).reshape(len(_ALONG), -1).min(axis=0, initial=np.inf)
+    )
+    passes = np.minimum(passes, np.minimum(heights[first], heights[second]))
+    faintest = 0.0004 * cells.weights.sum()
+    summit, peaks = np.arange(len(centres)), [int(heights.argmax())]
+    for pair in np.argsort(-passes, kind="stable").tolist():
+        if (a := summit[first[pair]]) != (b := summit[second[pair]]):
+            lower, higher = (a, b) if (heights[a], b) < (heights[b], a) else (b, a)
+            drop = heights[lower] - passes[pair]
+            if drop > max(0.25 * heights[lower], 2.5 * np.sqrt(heights[lower] + passes[pair]), faintest):
+                peaks.append(lower)
+            summit[summit == lower] = higher
+    return centres[sorted(peaks, key=lambda peak: -heights[peak])[:MOST_FOUND]]
+
+
+def _is_bell_shaped(sample: Sample) -> bool:
+    centred = sample.smooth - sample.smooth.mean(axis=1, keepdims=True)
+    scores = centred / (centred.std(axis=1, keepdims=True) + 1e-20)
+    squares = scores * scores
+    skew, kurtosis = (squares * scores).mean(axis=1), (squares * squares).mean(axis=1)
+    return bool(((np.abs(skew) < 0.25) & (np.abs(kurtosis - 3) < 0.5) | (kurtosis == 0)).all())

@@ -1,0 +1,137 @@
+"""Incomplete k-means with category optimisation. docs/methods/incomplete-kmeans.md has the algorithm."""
+
+import math
+from functools import cache
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ..core.frozen import setting
+from ..core.grid import Extent
+from ..core.scene import Steps
+from ..features.space import Tile
+from ..features.study import Study
+from ..features.windows import reach
+from .base import FINAL, Ladder, Method, Outputs
+from .clusters import Clusters, Decision
+from .finish import finish, histogram
+from .points import Points
+
+_WINDOW_RADIUS = 4
+_SHARE_TO_KEEP = 30 / 81
+
+
+class IncompleteKMeans(Method):
+    """K-means on a histogram, which leaves doubtful pixels to a vote of their neighbours. The fastest method."""
+
+    slug = "incomplete-kmeans"
+    title = "Incomplete k-means"
+    stages = class_stages = ("incomplete clusters", "completed clusters", FINAL)
+    paper: ClassVar[dict[str, Any]] = {"colour": "hsv", "radius_rule": "mean", "vote": "window", "bins": 32}
+
+    radius_rule: Literal["none", "nearest", "mean", "overall"] = setting(
+        "none",
+        "Radius rule",
+        "Fit each centre only on the values near it: within half its distance to the nearest centre, half its "
+        "mean distance to the others, or half the overall mean. None uses every value.",
+    )
+    vote: Literal["weighted", "window"] = setting(
+        "weighted",
+        "Vote",
+        "Weighted keeps thin lines and small objects. Window is a 9 × 9 majority that erases them.",
+    )
+    bins: int | None = setting(None, "Bins", "Histogram cells along each feature.", ge=2, le=1024)
+
+    def learn(self, study: Study) -> Ladder:
+        sample = study.sample
+        cells = histogram(sample, self.bins)
+
+        def cut(count: int) -> Clusters:
+            if self.radius_rule == "none":
+                centres = finish(
+                    cells.levelled().best_centres(count, self.max_iterations)[0], cells, count, self, study
+                )
+            else:
+                centres, converged = self._cluster_incompletely(cells, count)
+                self.note_if_unconverged(study, converged)
+            return Clusters.dark_to_bright(centres, sample)
+
+        return Ladder(cut)
+
+    def _cluster_incompletely(self, cells: Points, count: int) -> tuple[np.ndarray, bool]:
+        centres = cells.spaced(count, 1.0)
+        for _ in range(self.max_iterations):
+            decided, before = in_one_box(cells.planes, centres, self.radius_rule), centres.copy()
+            for number in np.unique(decided[decided > 0]):
+                members = decided == number
+                centres[number - 1] = np.average(
+                    cells.planes[:, members], axis=1, weights=cells.weights[members]
+                )
+            if np.abs(centres - before).max() < 1e-5:
+                return centres, True
+        return centres, False
+
+    def reach(self, steps: Steps) -> Extent:
+        return reach(_WINDOW_RADIUS, steps) if self.vote == "window" else super().reach(steps)
+
+    def label(self, tile: Tile, clusters: Clusters) -> Outputs:
+        decision = Decision(tile, clusters, self.vote_strength)
+
+        @cache
+        def incomplete() -> np.ndarray:
+            if self.radius_rule == "none":
+                return decision.certain
+            return tile.masked(in_one_box(tile.smooth, clusters.centres, self.radius_rule))
+
+        def completed() -> np.ndarray:
+            return np.where(incomplete(), incomplete(), decision.first_guess)
+
+        def optimized() -> np.ndarray:
+            if self.vote == "window":
+                return window_vote(completed() * tile.present(), tile, clusters.count)
+            return decision.settled(None if self.radius_rule == "none" else completed())
+
+        return dict(
+            zip(
+                (*self.stages, "confidence"),
+                (incomplete, completed, optimized, decision.confidence),
+                strict=True,
+            )
+        )
+
+
+def radii(centres: np.ndarray, rule: str) -> np.ndarray:
+    """Each centre's radius, by the paper's equation 3 (nearest), 4 (mean) or 5 (overall)."""
+    count = len(centres)
+    if count == 1:
+        return np.array([math.inf])
+    gaps = np.linalg.norm(centres[:, None] - centres, axis=2)[~np.eye(count, dtype=bool)].reshape(count, -1)
+    return {"nearest": gaps.min(axis=1), "mean": gaps.mean(axis=1), "overall": np.full(count, gaps.mean())}[
+        rule
+    ] / 2
+
+
+def in_one_box(planes: np.ndarray, centres: np.ndarray, rule: str) -> np.ndarray:
+    """The number of the one centre whose box holds each value; 0 where none or several do."""
+    boxes, number = np.zeros((2, planes.shape[1]), np.uint8)
+    for index, (centre, radius) in enumerate(zip(centres, radii(centres, rule), strict=True)):
+        inside = (np.abs(planes - centre[:, None]) <= radius).all(axis=0)
+        boxes += inside
+        number[inside] = index + 1
+    return number * (boxes == 1)
+
+
+def window_vote(labels: np.ndarray, tile: Tile, count: int) -> np.ndarray:
+    """A pixel keeps a label that fills over 30/81 of its window; any other takes the commonest."""
+    from scipy.ndimage import uniform_filter
+
+    labels = labels.reshape(tile.windows.dims)
+    sides = (1, *(2 * radius + 1 for radius in reach(_WINDOW_RADIUS, tile.windows.steps)))
+    own, most, voters = np.zeros((3, *labels.shape))
+    commonest = labels
+    for label in range(1, count + 1):
+        votes = np.rint(uniform_filter(labels == label, sides, np.float32) * math.prod(sides))
+        own, voters = np.where(labels == label, votes, own), voters + votes
+        commonest, most = np.where(votes > most, np.uint8(label), commonest), np.maximum(votes, most)
+    keeps = (own > _SHARE_TO_KEEP * voters + 1e-9) | (own == most) | (labels == 0)
+    return np.where(keeps, labels, commonest).ravel()

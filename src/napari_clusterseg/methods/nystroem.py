@@ -1,0 +1,72 @@
+"""The leading eigenvectors of the normalised affinity matrix, from a few landmarks."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..core.frozen import Frozen, Matrix, Vector
+from ..core.grid import Extent
+from ..kernels.spectral import embed
+from .fuzzy import squared_distances
+from .points import Points
+
+
+def nystroem(points: Points, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues, falling, and the matrix that takes affinities to the landmarks to the eigenvectors.
+
+    Affinity is exp(−distance²). This is the one-shot method in factored form: the null space of the
+    landmarks' own matrix is dropped, so that a singular one does no harm.
+    """
+    landmarks = landmarks.astype(float)
+    values, vectors = np.linalg.eigh(np.exp(-squared_distances(landmarks.T, landmarks)))
+    kept = values > min(1e-4 * values[-1], max(1e-2 * values[-2:][0], 1e-10 * values[-1]))
+    whiten = vectors[:, kept] / np.sqrt(values[kept])
+    factors = np.einsum("lp,le->pe", np.exp(-squared_distances(points.planes, landmarks)), whiten)
+    degrees = factors @ (points.weights @ factors)
+    factors *= np.sqrt(points.weights / np.maximum(degrees, 1e-3 * np.median(degrees) + 1e-30))[:, None]
+    eigenvalues, rotation = np.linalg.eigh(np.einsum("pa,pb->ab", factors, factors))
+    eigenvalues = np.clip(eigenvalues[::-1], 1e-12, 1)
+    return eigenvalues, whiten @ rotation[:, ::-1] / np.sqrt(eigenvalues)
+
+
+class Embedding(Frozen):
+    """Takes features, and where it is used position, to a point on the unit sphere."""
+
+    scales: Vector  # of the features and then of z, y and x, such that affinity is exp(−distance²)
+    landmarks: Matrix
+    projection: Matrix
+    sums: Vector  # of the projection's columns, at full precision
+    features: int = Field(ge=1)
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        if (
+            self.projection.shape != (len(self.landmarks), len(self.sums))
+            or self.landmarks.shape[1] != len(self.scales)
+            or len(self.scales) - self.features not in (0, 3)
+            or len(self.landmarks) > 255
+        ):
+            raise ValueError("the parts of its embedding do not fit together")
+        return self
+
+    def __call__(self, placed: np.ndarray) -> np.ndarray:
+        out = np.empty((len(self.sums), placed.shape[1]), np.float32)
+        embed(placed, self.landmarks, self.projection, self.sums.astype(np.float32), out)
+        return out
+
+
+def place(
+    planes: np.ndarray, scales: np.ndarray, coordinates: Sequence[np.ndarray], shape: Extent
+) -> np.ndarray:
+    """Scaled features, followed by scaled coordinates if `scales` has room for them."""
+    placed = np.empty((len(scales), planes.shape[1]), np.float32)
+    np.multiply(planes, scales[: len(planes), None].astype(np.float32), out=placed[: len(planes)])
+    for plane, scale, coordinate, length in zip(
+        placed[len(planes) :], scales[len(planes) :], coordinates, shape, strict=False
+    ):
+        standard = ((coordinate + 0.5) / length - 0.5) * math.sqrt(12)
+        plane.reshape(np.broadcast_shapes(*(c.shape for c in coordinates)))[...] = standard * scale
+    return placed

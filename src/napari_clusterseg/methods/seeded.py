@@ -1,0 +1,152 @@
+"""From a few seeds to a feature space and the prototypes of each class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..features.scales import bank_kinds
+from ..features.space import Space
+from ..features.study import Study
+from . import metric
+from .count import count_classes
+from .fuzzy import Competition, squared_distances
+from .points import Points, nearest
+from .seeding import SeedFeatures, Seeding, seed_features
+
+# How far each kind of feature is believed before the seeds speak, and where the image itself points to a kind.
+_PRIORS = {
+    "fine": 1.0, "medium": 0.7, "coarse": 0.2, "band": 0.1, "spot": 0.3,
+    "dark lines": 0.3, "bright lines": 0.2, "fine grain": 0.15, "coarse grain": 0.1,
+}  # fmt: skip
+_FAVOURED = {
+    "none": ("fine",),
+    "texture": ("fine grain", "coarse grain"),
+    "dark lines": ("dark lines", "band"),
+    "bright lines": ("bright lines", "band"),
+}
+_SAMPLE, _MOST_PLANES, _PROTOTYPES = 2000, 4, 3
+_SEED_WEIGHT = 4  # all the seeds together, against the whole sample
+
+
+class Learnt(NamedTuple):
+    initial: np.ndarray
+    centres: np.ndarray
+    owners: np.ndarray
+    noise: float
+    doubtful: np.ndarray  # rows of (frame, z, y, x)
+
+
+def with_rest(
+    seeds: SeedFeatures, sample: np.ndarray, rows: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The seeds' values and numbers. If all are one class, clusters that hold none of them become the next.
+
+    `sample` is (feature, point), and is clustered on `rows`, from `count` clusters up.
+    """
+    number = int(seeds.numbers[0])
+    if (seeds.numbers != number).any():
+        return seeds.values, seeds.numbers
+    points = Points.of(sample[rows])
+    for clusters in range(max(2, count), max(2, count) + 6):
+        centres = points.pooled().best_centres(clusters, 30)[0]
+        held = np.bincount(nearest(Points.of(seeds.values.T[rows]).planes, centres), minlength=clusters)
+        members = nearest(points.planes, centres)
+        free = [np.flatnonzero(members == cluster) for cluster in np.flatnonzero(held <= 0.1 * held.sum())]
+        if rest := [index[:: -(-len(index) // 12)] for index in free if len(index)]:
+            chosen = np.concatenate(rest)
+            numbers = np.full(len(chosen), number % 255 + 1, np.uint8)
+            return np.vstack([seeds.values, sample.T[chosen]]), np.append(seeds.numbers, numbers)
+    return seeds.values, seeds.numbers
+
+
+def learn_prototypes(study: Study, seedings: list[Seeding], competition: Competition) -> Learnt:
+    """Set the study's space to a metric over multiscale features, and find prototypes in it."""
+    pattern, one_class = (
+        study.space.pattern,
+        len({n for s in seedings for n in np.unique(s.seeds.numbers)}) == 1,
+    )
+    count = count_classes(study.sample) if one_class else 0
+    space = _few_planes(study, seedings, count).replace(pattern="scales", metric=None, smoothing=0.0)
+    kinds = np.array(bank_kinds(space.channels if space.mix is None else len(space.mix)))
+    seeds, sample = seed_features(space, study, seedings), study.look(space).raw
+    sample = sample[:, :: len(sample.T) // _SAMPLE + 1].astype(float)
+    favoured = np.isin(kinds, _FAVOURED[pattern])
+    values, numbers = with_rest(seeds, sample, favoured, count)
+
+    mean, spread = sample.mean(axis=1), sample.std(axis=1) + 1e-4 * sample.std(axis=1).max() + 1e-12
+    priors = np.array([_PRIORS[kind] for kind in kinds]) if pattern == "none" else np.where(favoured, 1, 0.01)
+    levels = np.isin(kinds, ("fine", "medium", "coarse"))
+    priors[levels] *= np.sqrt(spread[levels] / spread[levels].max())
+    standard, classes = (values - mean) / spread, np.unique(numbers, return_inverse=True)[1]
+    looks = metric.find_looks(values[:, favoured] / np.linalg.norm(spread[favoured]), classes)
+    doubtful = metric.find_doubtful(standard, looks, classes, priors)
+    values, numbers, looks = values[~doubtful], numbers[~doubtful], looks[~doubtful]
+    matrix = metric.projection(standard[~doubtful], looks, priors) / spread
+
+    # The last feature is 0 everywhere: a centre's offset along it is a handicap for its class.
+    study.narrow(space, np.vstack([matrix, np.zeros(len(kinds))]))
+    return _compete(matrix @ sample, values @ matrix.T, looks, numbers, competition)._replace(
+        doubtful=seeds.where[doubtful[: len(seeds.where)]]
+    )
+
+
+def _few_planes(study: Study, seedings: list[Seeding], count: int) -> Space:
+    """The space before any pattern, with many channels reduced to the mixtures that part the seeds."""
+    space = study.space.replace(pattern="none", metric=None)
+    if space.channels <= _MOST_PLANES or study.space.pattern != "none":
+        return space
+    space = space.replace(mix=None)
+    sample = study.look(space).smooth
+    values, numbers = with_rest(
+        seed_features(space, study, seedings), sample, np.full(len(sample), True), count
+    )
+    spread = sample.std(axis=1) + 1e-12
+    standard = values / spread
+    looks = metric.find_looks(standard / np.sqrt(len(spread)), np.unique(numbers, return_inverse=True)[1])
+    return space.replace(
+        mix=metric.projection(standard, looks, np.ones(len(spread)))[: 2 * _MOST_PLANES] / spread
+    )
+
+
+def _compete(
+    sample: np.ndarray, seeds: np.ndarray, looks: np.ndarray, numbers: np.ndarray, competition: Competition
+) -> Learnt:
+    """Each look starts with a few prototypes, which compete for the sample while the seeds hold them."""
+    starts = [
+        Points.of(seeds[looks == look].T).quantised(min(_PROTOTYPES, -(-np.sum(looks == look) // 5)))
+        for look in range(looks.max() + 1)
+    ]
+    teams = np.repeat(np.arange(len(starts)), [len(start) for start in starts])
+    cells = Points.of(sample).pooled()
+    held = _SEED_WEIGHT * sample.shape[1] / len(starts) / np.bincount(looks)[looks]
+    points = Points.of(np.hstack([cells.planes, seeds.T]), np.append(cells.weights, held))
+    allowed = np.hstack([np.full((len(teams), cells.count), True), teams[:, None] == looks])
+    outcome = competition.run(points, np.vstack(starts), teams, allowed)
+    centres, teams = outcome.centres, teams[outcome.survivors]
+
+    means = metric.means_of(seeds, looks)
+    noise = ((seeds - means[looks]) ** 2).sum() / max(1, len(looks) - len(means)) / seeds.shape[1]
+    noise += 0.01 * means.var(axis=0).mean() + 1e-12
+    handicaps = _handicaps(cells, means, noise)
+    owners = np.zeros(len(means), np.uint8)
+    owners[looks] = numbers
+    centres = np.column_stack([centres, np.sqrt(handicaps[teams])])
+    order = np.argsort(owners[teams], kind="stable")[:255]
+    initial = np.pad(np.vstack(starts), ((0, 0), (0, 1)))[:255]
+    return Learnt(initial, centres[order], owners[teams][order], float(noise), np.empty((0, 4), int))
+
+
+def _handicaps(cells: Points, means: np.ndarray, noise: float) -> np.ndarray:
+    """A squared distance for each look, larger the rarer it is, so that a rare class does not overgrow.
+
+    Clicks are as many in a rare class as in a common one; the shares come from a mixture fitted to the image.
+    """
+    squares = squared_distances(cells.planes, means)
+    likelihoods = np.exp((squares.min(axis=0) - squares) / (2 * noise))
+    shares = np.full(len(means), 1 / len(means))
+    for _ in range(8):
+        weighted = likelihoods * shares[:, None]
+        shares = weighted / weighted.sum(axis=0) @ cells.weights / cells.weights.sum() + 0.002
+    gaps = squared_distances(means.T, means) + np.diag(np.full(len(means), np.inf))
+    # Capped, so that a look always keeps the ground around its own mean.
+    return np.minimum(noise * np.log(shares.max() / shares), 0.4 * gaps.min(axis=1))

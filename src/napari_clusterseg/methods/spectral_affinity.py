@@ -1,0 +1,281 @@
+"""Nyström spectral clustering with affinity propagation. docs/methods/spectral-affinity.md has the algorithm."""
+
+import math
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ..core.frozen import Matrix, setting
+from ..features.space import Tile
+from ..features.study import Study
+from ..kernels.spectral import propagate
+from .base import FINAL, Ladder, Outputs
+from .clusters import Clusters, Decision
+from .count import count_classes
+from .fuzzy import squared_distances
+from .nystroem import Embedding, nystroem, place
+from .pieces import link, without_small
+from .points import Points, nearest
+from .regional import RegionalMethod, region_colours
+from .ward import WardTree
+
+MOST_LANDMARKS = 255
+_MOST_POINTS, _PAPER_ROWS, _CANDIDATES = 2000, 400, 64
+_PREFERENCE = 0.0005  # what one more exemplar costs, as a share of the embedding's spread
+
+
+class SpectralClusters(Clusters):
+    """`centres` lie in the embedding or, for connected regions, are the colours that regions are compared by."""
+
+    embedding: Embedding
+    exemplars: Matrix
+    embedded: bool = True
+
+    @property
+    def anchors(self) -> np.ndarray:
+        embedding = self.embedding
+        return (embedding.landmarks / embedding.scales)[:, : embedding.features].astype(np.float32)
+
+    def fits(self, features: int) -> bool:
+        vectors = len(self.embedding.sums)
+        wanted = (features, vectors, vectors if self.embedded else features)
+        return (self.embedding.features, self.exemplars.shape[1], self.centres.shape[1]) == wanted
+
+
+class SpectralAffinity(RegionalMethod):
+    """Groups values that are linked by chains of similar ones, so a class need not be round in feature space."""
+
+    slug = "spectral-affinity"
+    title = "Spectral + affinity propagation"
+    stages = ("landmark cells", "exemplar clusters", FINAL)
+    leaves = "pieces"
+    maps = ("eigenvectors",)
+    learns = SpectralClusters
+    paper: ClassVar[dict[str, Any]] = {
+        "colour": "channels",
+        "standardise": True,
+        "position_weight": 1.0,
+        "sigma": 100.0,
+        "landmarks": None,
+        "eigenvectors": None,
+        "diffusion": 0,
+        "grouping": "mean preference",
+        "max_iterations": 40,
+        "vote_strength": 0,
+    }
+
+    sigma: float | None = setting(
+        None,
+        "Sigma",
+        "How far apart two pixels may be and still count as alike, in standard deviations of the image.",
+        gt=0,
+        le=1000,
+    )
+    position_weight: float | None = setting(
+        None,
+        "Position",
+        "How much it matters where a pixel lies. Auto is 0, or 1 for connected regions. Above 0 a model is run "
+        "anew on each image.",
+        ge=0,
+        le=10,
+    )
+    standardise: bool = setting(False, "Standardise", "Give every feature and coordinate a variance of one.")
+    landmarks: int | None = setting(
+        64,
+        "Landmarks",
+        f"How many pixels stand for the rest. Auto draws 1% of the pixels, at most {MOST_LANDMARKS}.",
+        ge=2,
+        le=MOST_LANDMARKS,
+    )
+    eigenvectors: int | None = setting(
+        16, "Eigenvectors", "How many to keep. Auto is one for each class.", ge=1, le=64
+    )
+    diffusion: int = setting(
+        8, "Diffusion", "The power of its eigenvalue that weighs each eigenvector.", ge=0, le=100
+    )
+    grouping: Literal["affinity propagation", "mean preference", "k-means"] = setting(
+        "affinity propagation",
+        "Grouping",
+        "How embedded pixels are grouped. Mean preference is the paper's affinity propagation, which sets its own "
+        "count. K-means gives Ng-Jordan-Weiss clustering.",
+    )
+    max_iterations: int = setting(
+        400, "Iterations", "The most rounds that fitting may take.", ge=1, le=10_000
+    )
+
+    @property
+    def position(self) -> float:
+        return float(self.connected) if self.position_weight is None else self.position_weight
+
+    @property
+    def belongs_to_image(self) -> bool:
+        return self.connected or self.position > 0
+
+    def learn(self, study: Study) -> Ladder:
+        spectrum = Spectrum(self, study)
+        if self.connected:
+            fields = {"embedding": spectrum.embedding, "exemplars": spectrum.exemplars, "embedded": False}
+            clusters = SpectralClusters.dark_to_bright(region_colours(study.sample), study.sample, **fields)
+            return Ladder(lambda _: clusters, points=spectrum.points)
+        unasked = len(spectrum.exemplars) if self.grouping == "mean preference" else None
+        return Ladder(spectrum.cut, spectrum.tree.costs[::-1], unasked=unasked, points=spectrum.points)
+
+    def label(self, tile: Tile, clusters: SpectralClusters) -> Outputs:
+        embedding, windows = clusters.embedding, tile.windows
+
+        def placed(planes: np.ndarray) -> np.ndarray:
+            return place(planes, embedding.scales, windows.coordinates(), windows.frame_shape)
+
+        @cache
+        def embedded() -> np.ndarray:
+            return embedding(placed(tile.smooth))
+
+        @cache
+        def decision() -> Decision:
+            raw = embedding(placed(tile.planes)) if self.vote_strength and tile.smoothing else embedded()
+            return Decision(Tile(windows, raw, tile.valid, 0), clusters, self.vote_strength, embedded())
+
+        def exemplar_clusters() -> np.ndarray:
+            return tile.masked(nearest(embedded(), clusters.exemplars) + 1)
+
+        def pieces() -> np.ndarray:
+            inside = np.zeros(windows.size, bool)
+            inside.reshape(windows.dims)[
+                (..., *(slice(1, -1) if reach else slice(None) for reach in windows.halo))
+            ] = True
+            groups = link(exemplar_clusters()[None], inside & tile.present(), windows.offsets)
+            return without_small(groups, tile.smooth, windows.offsets, self.least_pixels)
+
+        return {
+            "landmark cells": lambda: tile.masked(nearest(placed(tile.smooth), embedding.landmarks) + 1),
+            "exemplar clusters": exemplar_clusters,
+            "pieces": pieces,
+            FINAL: lambda: decision().settled(),
+            "confidence": lambda: decision().confidence(),
+            "eigenvectors": lambda: tile.masked(embedded()[:8]),
+        }
+
+
+class Spectrum:
+    """The embedding of a study's sample, and its exemplars. Its cost does not grow with the image."""
+
+    def __init__(self, method: SpectralAffinity, study: Study) -> None:
+        self.method, self.study = method, study
+        sample, survey = study.sample, study.surveys[0]
+        self.is_paper = method.grouping != "affinity propagation"
+        scales = self._scales()
+        coordinates = list(sample.places.T[1:]) if method.position else []
+        self.raw, self.smooth = (
+            place(planes, scales, coordinates, survey.shape) for planes in (sample.raw, sample.smooth)
+        )
+        self.cells = Points.of(self.smooth[:, :: len(sample) // _MOST_POINTS + 1])
+        if not self.is_paper and not method.position:
+            self.cells = Points.of(self.smooth).pooled()
+        weighted = self.cells.levelled()
+        if method.landmarks:
+            landmarks = weighted.quantised(method.landmarks)
+        else:
+            count = min(max(2, math.prod(survey.shape) // 100), MOST_LANDMARKS, len(sample))
+            landmarks = self.smooth.T[np.random.default_rng(0).choice(len(sample), count, replace=False)]
+        self.eigenvalues, vectors = nystroem(weighted, landmarks)
+        kept = method.eigenvectors or method.n_classes or max(2, count_classes(sample))
+        weights = self.eigenvalues[:kept] ** method.diffusion
+        projection = vectors[:, :kept] * weights
+        projection = projection[:, weights > 1e-3 * weights[:2].min()]
+        projection *= np.where(projection.sum(axis=0) < 0, -1, 1) / np.abs(projection).max()
+        self.embedding = Embedding(
+            scales=scales,
+            landmarks=landmarks,
+            projection=projection,
+            sums=projection.sum(axis=0),
+            features=len(sample.raw),
+        )
+        self.embedded = Points(self.embedding(self.cells.planes), self.cells.weights)
+
+    def _scales(self) -> np.ndarray:
+        method, variances = self.method, self.study.sample.smooth.var(axis=1).astype(float)
+        axes = np.array(self.study.surveys[0].shape) > 1
+        if method.standardise:
+            scales = np.append(
+                1 / np.sqrt(variances + 1e-20) * (variances > 0) + (variances == 0),
+                np.full(3, method.position),
+            )
+        else:
+            spread = math.sqrt(variances.sum()) or 1.0
+            scales = np.append(
+                np.full(len(variances), 1 / spread),
+                np.full(3, method.position / math.sqrt(max(1, axes.sum()))),
+            )
+        sigma = method.sigma or (0.15 if method.connected else 0.3) * math.sqrt(1 + method.position**2)
+        return scales[: len(variances) + 3 * bool(method.position)] / (math.sqrt(2) * sigma)
+
+    @cached_property
+    def exemplars(self) -> np.ndarray:
+        method, points = self.method, self.embedded.levelled()
+        if method.grouping == "k-means":
+            return points.best_centres(
+                method.n_classes or count_classes(self.study.sample), method.max_iterations
+            )[0]
+        if self.is_paper:
+            candidates = points.planes.T[:: points.count // _PAPER_ROWS + 1].astype(float)
+            similarities = -squared_distances(candidates.T, candidates)
+            preference = similarities.mean()
+        else:
+            centres = points.quantised(_CANDIDATES)
+            groups = points.grouped(nearest(points.planes, centres), len(centres))
+            candidates, shares = groups.planes.T.astype(float), groups.weights / groups.weights.sum()
+            similarities = -shares[:, None] * squared_distances(candidates.T, candidates)
+            preference = _PREFERENCE * (shares @ similarities.sum(axis=0)) / 2
+        chosen, converged = find_exemplars(similarities, preference, method.max_iterations)
+        if not converged:
+            self.study.job.note(
+                f"Affinity propagation did not converge in {method.max_iterations} iterations."
+            )
+        usable = chosen.any() and (converged or self.is_paper)
+        return np.ascontiguousarray(
+            (candidates[chosen] if usable else candidates)[:MOST_LANDMARKS], np.float32
+        )
+
+    @cached_property
+    def tree(self) -> WardTree:
+        points = self.embedded.levelled()
+        return WardTree.of(points.grouped(nearest(points.planes, self.exemplars), len(self.exemplars)))
+
+    def cut(self, count: int) -> Clusters:
+        points, sample = self.embedded.levelled(), self.study.sample
+        centres = self.tree.centres(count) if count <= self.tree.points.count else points.spaced(count, 2.0)
+        if self.method.grouping != "mean preference":
+            points.refine(centres, 30)
+            self.embedded.refine(centres, 30 if self.study.space.knees is not None else 2)
+        embedded = replace(sample, raw=self.embedding(self.raw), smooth=self.embedding(self.smooth))
+        return SpectralClusters.dark_to_bright(
+            centres, embedded, embedding=self.embedding, exemplars=self.exemplars
+        )
+
+    def points(self) -> dict[str, np.ndarray]:
+        """The sampled pixels that are nearest to the landmarks and to the exemplars."""
+        spaces = {
+            "landmarks": (self.smooth, self.embedding.landmarks),
+            "exemplars": (self.embedding(self.smooth), self.exemplars),
+        }
+        return {
+            name: self.study.sample.places[
+                [squared_distances(planes, centre[None]).argmin() for centre in centres]
+            ]
+            for name, (planes, centres) in spaces.items()
+        }
+
+
+def find_exemplars(similarities: np.ndarray, preference: float, rounds: int) -> tuple[np.ndarray, bool]:
+    """Which points affinity propagation chooses, at a damping of 0.9, and whether it converged."""
+    if len(similarities) == 1:
+        return np.array([True]), True
+    similarities = np.array(similarities, float, order="C")
+    np.fill_diagonal(similarities, preference)
+    similarities += (
+        1e-9 * abs(preference) * np.random.default_rng(0).random(similarities.shape)
+    )  # breaks ties
+    chosen = np.zeros(len(similarities), bool)
+    return chosen, propagate(similarities, 0.9, rounds, 30, chosen)
