@@ -62,10 +62,12 @@ class Grid:
     frames: int
     shape: Extent
     block: Extent
+    tile_pixels: int
 
     @classmethod
     def of(cls, frames: int, shape: Extent, channels: int = 1) -> "Grid":
-        return cls(frames, shape, cell_shape(shape, BLOCK_PIXELS // channels))
+        tile_pixels = (2**19 if min(shape) > 1 else 2**17) // (1 if channels <= 4 else 4)
+        return cls(frames, shape, cell_shape(shape, BLOCK_PIXELS // channels), tile_pixels)
 
     @property
     def cuts(self) -> list[list[int]]:
@@ -77,10 +79,15 @@ class Grid:
         cuts = self.cuts
         return [box for frame in range(self.frames) for box in _boxes(frame, cuts)]
 
+    def blocks_over(self, box: Box) -> list[Box]:
+        """The blocks that `box` reaches into."""
+        spans = zip(self.cuts, box.start, box.stop, self.block, strict=True)
+        return list(_boxes(box.frame, [cuts[a // side : (b - 1) // side + 2] for cuts, a, b, side in spans]))
+
     def tiles(self, block: Box, halo: Extent, pixels: int | None = None) -> list[Box]:
         """Even tiles of `block`, large enough that their halo is a minor cost. They line up across blocks."""
         solid = min(self.shape) > 1
-        cell = cell_shape(self.shape, pixels or (2**18 if solid else 2**16))
+        cell = cell_shape(self.shape, pixels or self.tile_pixels)
         cuts = []
         for start, length, side, reach in zip(block.start, block.shape, cell, halo, strict=True):
             count = max(1, round(length / max(side, (4 if solid else 8) * reach)))

@@ -22,6 +22,12 @@ class Job:
         notes, self.notes = self.notes, []
         return notes
 
+    def child(self, quiet: bool) -> "Job":
+        """A job with notes of its own, which stops when this one does."""
+        child = Job(None if quiet else self._on_progress)
+        child._cancelled = self._cancelled
+        return child
+
     def cancel(self) -> None:
         self._cancelled.set()
 

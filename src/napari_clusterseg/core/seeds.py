@@ -71,6 +71,16 @@ class PlacedSeeds(NamedTuple):
         within = (self.where[:, 1:] >= box.start) & (self.where[:, 1:] < box.stop)
         return (self.where[:, 0] == box.frame) & within.all(axis=1)
 
+    def named_as(self, known: dict[int, str]) -> "PlacedSeeds":
+        """Renumbered, so that a name has the number that it has in `known`."""
+        numbers, table = {name: number for number, name in known.items()}, np.arange(256, dtype=np.uint8)
+        taken = {*known, *(set(np.unique(self.numbers).tolist()) - set(self.names))}
+        free = (number for number in range(1, MAX_CLASSES + 1) if number not in taken)
+        for number, name in self.names.items():
+            table[number] = numbers.get(name) or next(free, MAX_CLASSES)
+        names = {int(table[number]): name for number, name in self.names.items()}
+        return PlacedSeeds(self.where, table[self.numbers], names)
+
     def only(self, kept: np.ndarray) -> "PlacedSeeds":
         return PlacedSeeds(self.where[kept], self.numbers[kept], self.names)
 

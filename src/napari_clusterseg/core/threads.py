@@ -17,9 +17,13 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("NUMBA_NUM_THREADS", cores)))
 
 
+def is_alone() -> bool:
+    return getattr(_state, "alone", False)
+
+
 def alone(work: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """Call `work` as one task among others: whatever it spreads stays on this thread."""
-    before, _state.alone = getattr(_state, "alone", False), True
+    before, _state.alone = is_alone(), True
     try:
         return work(*arguments)
     finally:
@@ -41,7 +45,7 @@ def spread(
         finally:
             list(waiting)  # after an error, the other threads stop too
 
-    helpers = 0 if getattr(_state, "alone", False) else min(thread_count(), len(items), most) - 1
+    helpers = 0 if is_alone() else min(thread_count(), len(items), most) - 1
     if helpers < 1:
         drain()
         return outcomes

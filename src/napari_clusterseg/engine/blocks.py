@@ -2,8 +2,10 @@
 
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,14 +13,14 @@ import numpy as np
 
 from ..core.grid import Box, Grid
 from ..core.job import Job
-from ..core.threads import alone, spread
+from ..core.threads import alone, is_alone, spread
 
-Outcome = TypeVar("Outcome")
+Block, Outcome = TypeVar("Block"), TypeVar("Outcome")
 _MOST_AT_ONCE = 4  # blocks in memory on one machine; with more cores than this, tiles are spread too
 
 
 def active_client() -> Any:
-    if "distributed" not in sys.modules:
+    if "distributed" not in sys.modules or is_alone():
         return None
     try:
         return sys.modules["distributed"].default_client()
@@ -27,20 +29,20 @@ def active_client() -> Any:
 
 
 def over_blocks(
-    work: Callable[[Box], Outcome],
-    blocks: Sequence[Box],
-    take: Callable[[Box, Outcome], None],
+    work: Callable[[Block], Outcome],
+    blocks: Sequence[Block],
+    take: Callable[[Block, Outcome], None],
     job: Job,
     step: str,
     lazy: bool,
 ) -> None:
     """Do `work` on each block, and `take` each outcome here, one at a time and in no set order."""
-    if lazy and (client := active_client()):
+    if lazy and blocks and (client := active_client()):
         _on_cluster(client, work, blocks, take, job, step)
         return
     lock = threading.Lock()
 
-    def work_and_take(block: Box) -> None:
+    def work_and_take(block: Block) -> None:
         outcome = work(block)
         with lock:
             take(block, outcome)
@@ -50,13 +52,13 @@ def over_blocks(
 
 
 def _on_cluster(
-    client: Any, work: Callable, blocks: Sequence[Box], take: Callable, job: Job, step: str
+    client: Any, work: Callable, blocks: Sequence, take: Callable, job: Job, step: str
 ) -> None:
     from distributed import as_completed
 
     # A task, not scattered data, so that the scheduler can make it again when a worker is lost.
     shared = client.submit(partial(partial, alone, work), pure=False)
-    futures = client.map(_call, blocks, work=shared, pure=False, key=f"clusterseg-{uuid.uuid4().hex}")
+    futures = client.map(_call, [_Sealed(block) for block in blocks], work=shared, pure=False, key=f"clusterseg-{uuid.uuid4().hex}")
     pending = dict(zip(futures, blocks, strict=True))
     finished = as_completed(futures)
     del futures
@@ -65,13 +67,20 @@ def _on_cluster(
             job.report(step, 1 - len(pending) / len(blocks))
             for future in finished.next_batch(block=False):
                 take(pending.pop(future), future.result())
-            threading.Event().wait(0.02)
+            time.sleep(0.02)
     finally:
         client.cancel(list(pending))
 
 
-def _call(block: Box, work: Callable[[Box], Outcome]) -> Outcome:
-    return work(block)
+@dataclass(frozen=True)
+class _Sealed:
+    """dask would look inside a tuple for tasks."""
+
+    block: Any
+
+
+def _call(sealed: _Sealed, work: Callable[[Any], Outcome]) -> Outcome:
+    return work(sealed.block)
 
 
 def lazy_array(work: Callable[[Box], np.ndarray], grid: Grid, leading: tuple[int, ...], dtype: Any) -> Any:

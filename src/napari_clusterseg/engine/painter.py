@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +20,6 @@ from .regions import RegionTree, number_regions, pieces_of
 from .stitch import Numbering
 
 Parts = dict[str, np.ndarray]
-
-
-class LabelSource(Protocol):
-    """Whatever can give the labels of any block. Small enough to send to a worker."""
-
-    def labels_in(self, block: Box, job: Job) -> tuple[np.ndarray, Scene]:
-        """The labels as (z, y, x), and the scene with that block at hand."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +72,17 @@ class Painter:
         gaps = tile.windows.core(tile.smooth)[:, 0] - tree.means[:, leaves]
         return (leaves > 0) / (1 + (gaps * gaps).mean(axis=0) / np.float32(4 * clusters.noise))
 
-    def block(self, names: Sequence[str], block: Box, job: Job) -> tuple[Parts, Scene]:
-        source = self.labeller.source(block)
-        parts = assemble(partial(self.tile, names, source), self.labeller.tiles(block), block, 1, job)
-        return {name: part[..., 0, :, :, :] for name, part in parts.items()}, source
+    def part(self, names: Sequence[str], box: Box, job: Job) -> tuple[Parts, Scene]:
+        """Outputs over any `box` of the image, from the tiles that it touches, and the scene that was read."""
+        tiles = [tile for block in self.labeller.scene.grid.blocks_over(box) for tile in self.labeller.tiles(block)]
+        tiles = [tile for tile in tiles if min(tile.clipped(box).shape) > 0]
+        covered = Box(box.frame, min(tiles).start, max(tiles).stop)
+        source = self.labeller.source(covered)
+        parts = assemble(partial(self.tile, names, source), tiles, covered, 1, job)
+        return {name: part[(..., 0, *box.within(covered))] for name, part in parts.items()}, source
 
-    def labels_in(self, block: Box, job: Job) -> tuple[np.ndarray, Scene]:
-        parts, source = self.block([FINAL], block, job)
+    def labels_in(self, box: Box, job: Job) -> tuple[np.ndarray, Scene]:
+        parts, source = self.part([FINAL], box, job)
         return parts[FINAL], source
 
     def arrays(self, names: Sequence[str], job: Job) -> dict[str, Any]:
@@ -101,20 +98,20 @@ class Painter:
             )
         return {name: scene.unfolded(array, "k" * (array.ndim - 4)) for name, array in arrays.items()}
 
-    def _lazy(self, name: str) -> Any:
-        scene = self.labeller.scene
+    def dtype_of(self, name: str) -> np.dtype:
         if name in self.numberings:
-            leading, dtype = (), self.numberings[name][1].numbers.dtype
-        elif name == "confidence" or name in self.labeller.model.method.stages:
-            leading, dtype = (), np.dtype(np.float32 if name == "confidence" else np.uint8)
-        else:
-            corner = self.tile([name], scene, Box(0, (0, 0, 0), (1, 1, 1)))[name]
-            leading, dtype = corner.shape[:-3], corner.dtype
-        return lazy_array(partial(_one_output, self, name), scene.grid, leading, dtype)
+            return self.numberings[name][1].numbers.dtype
+        return np.dtype(np.uint8 if name in self.labeller.model.method.stages else np.float32)
+
+    def _lazy(self, name: str) -> Any:
+        scene, leading = self.labeller.scene, ()
+        if name in self.labeller.model.method.maps:
+            leading = self.tile([name], scene, Box(0, (0, 0, 0), (1, 1, 1)))[name].shape[:-3]
+        return lazy_array(partial(_one_output, self, name), scene.grid, leading, self.dtype_of(name))
 
 
 def _one_output(painter: Painter, name: str, block: Box) -> np.ndarray:
-    return painter.block([name], block, Job())[0][name]
+    return painter.part([name], block, Job())[0][name]
 
 
 def assemble(

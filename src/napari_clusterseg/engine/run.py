@@ -70,6 +70,9 @@ def prepare(scene: Scene, plan: Method | Model, seeds: Any, job: Job, survey: Su
         )
     survey = survey or Survey.of(scene, job, method.bleaching)
     if isinstance(plan, Model) and applied:
+        placed = placed and placed.named_as(plan.names)
+        if placed and not set(plan.merged(placed.numbers, placed.numbers).tolist()) <= set(plan.names):
+            raise ValueError(f"The seeds have a class that the model lacks. It has {plan.names}.")
         return Result.of(
             Labeller(scene, plan, _look_again(plan, survey, job).lightings[0], placed), None, job
         )
@@ -115,6 +118,7 @@ class Pool:
         placed = _placed(seeds, scene, self._method, self._job)
         survey = Survey.of(scene, self._job, self._method.bleaching, self._size)
         if placed:
+            placed = placed.named_as({n: name for other in self._seedings for n, name in other.seeds.names.items()})
             self._seedings.append(Seeding(scene, placed, len(self._surveys)))
         self._surveys.append(survey)
 

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
+from ..core.cached import cached_property
 from ..core.grid import Extent
 from ..kernels.probe import probe
 from .colour import mixed

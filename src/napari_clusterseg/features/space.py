@@ -1,12 +1,12 @@
 """The feature space: the part of a model that turns stored pixels into what is clustered."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..core.cached import cached_property
 from ..core.frozen import Frozen, Matrix, Vector
 from ..core.grid import Extent, add
 from ..core.scene import Steps
@@ -123,12 +123,12 @@ class Space(Frozen):
     def _unpacked(self, windows: Windows) -> tuple[np.ndarray, np.ndarray | None]:
         pixels = windows.pixels
         planes = np.empty((self.channels, windows.size), np.float32)
-        scaling = np.stack([self.low, self.high, self.zero, self.gain], axis=1)
+        scaling = np.array([self.low, self.high, self.zero, self.gain]).T.copy()
         if is_planar(pixels):
             parts = [(pixels[..., c], scaling[c : c + 1], planes[c : c + 1]) for c in range(self.channels)]
         else:
             parts = [(pixels, scaling, planes)]
-        finite = [unpack(np.require(part, requirements="CWA").ravel(), *rest) for part, *rest in parts]
+        finite = [unpack(part.ravel(), *rest) for part, *rest in parts]
         valid = None if windows.mask is None or windows.mask.all() else windows.mask.ravel()
         if not all(finite):
             usable = np.isfinite(pixels).all(axis=-1).ravel()

@@ -41,7 +41,7 @@ class Study:
 
     def stacks(self, space: Space) -> list[Windows]:
         """Windows of each image, with the halo that `space` needs."""
-        pixels = self.effort * (2**19 if self.solid else 2**17) * (1 if space.pattern == "none" else 3)
+        pixels = self.effort * (2**18 if self.solid else 2**17) * (1 if space.pattern == "none" else 3)
         pixels *= max(0.25, min(1, 3 / space.channels)) / len(self.surveys)
         keys = [(survey, space.sample_reach(survey.steps), pixels) for survey in self.surveys]
         self._stacks = {key: self._stacks.get(key) or key[0].windows(*key[1:]) for key in keys} | self._stacks

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
+from ..core.cached import cached_property
 from ..core.grid import Box, Extent
 from ..core.scene import Patch, Scene, Steps, native
 from ..kernels.pixels import gather
@@ -24,21 +25,9 @@ class Windows:
 
     @classmethod
     def around(cls, box: Box, halo: Extent, scene: Scene) -> "Windows":
-        grown = box.grown(halo)
-        patch = scene.read(grown)
-        missing = [(s.start, n - s.stop) for s, n in zip(patch.box.within(grown), grown.shape, strict=True)]
-
-        def padded(array: np.ndarray) -> np.ndarray:
-            if patch.box == grown:
-                return array[None]
-            if array.ndim == 4 and is_planar(array):
-                planes = np.pad(np.moveaxis(array, -1, 0), [(0, 0), *missing], "symmetric")
-                return np.moveaxis(planes, 0, -1)[None]
-            return np.pad(array, [*missing, (0, 0)][: array.ndim], "symmetric")[None]
-
-        mask = None if patch.mask is None else padded(patch.mask)
-        corners = np.array([(box.frame, *grown.start)])
-        return cls(padded(native(patch.pixels)), mask, corners, halo, scene.shape, scene.steps)
+        patch = scene.read(box.grown(halo))
+        start = np.array([box.start]) - patch.box.start
+        return cls.at([(patch, start)], box.shape, halo, scene.shape, scene.steps)
 
     @classmethod
     def at(
@@ -125,8 +114,14 @@ def _gathered(pixels: np.ndarray, starts: np.ndarray, dims: Extent) -> np.ndarra
         planes = [_gathered(pixels[..., c, None], starts, dims)[..., 0] for c in range(pixels.shape[-1])]
         return np.moveaxis(np.stack(planes), 0, -1)
     pixels = native(pixels.view(np.uint8) if pixels.dtype == bool else pixels)
-    out = np.empty((len(starts), *dims, pixels.shape[-1]), pixels.dtype)
-    pixels = np.ascontiguousarray(pixels).view()
-    pixels.flags.writeable = False  # one compiled form serves read-only and writable arrays
-    gather(pixels, np.ascontiguousarray(starts, np.int64), out)
+    depth, height, width, channels = pixels.shape
+    rows = pixels.reshape(depth, height, width * channels)
+    if rows.strides[2] != rows.itemsize or min(rows.strides) < 0 or not rows.flags.aligned:
+        rows = rows.copy()
+    # The kernel takes the span of memory that the rows lie in, so that a view need not be copied first.
+    plane, row = (stride // rows.itemsize for stride in rows.strides[:2])
+    length = (depth - 1) * plane + (height - 1) * row + width * channels
+    span = as_strided(rows, (length,), (rows.itemsize,), writeable=False)
+    out = np.empty((len(starts), *dims, channels), pixels.dtype)
+    gather(span, (depth, height, width, plane, row), np.ascontiguousarray(starts, np.int64), out)
     return out

@@ -51,3 +51,27 @@ def density_at(
                 squares += gap * gap
             sums += exp(squares * (-0.5 / width**2)) * load(weights, i)
         out[place] = total(sums)
+
+
+@kernel
+def add_up_runs(pixels: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
+    """Add each pixel of (z, y, x, channel) to its label's row of `sums`: its place, its channels, and then 1."""
+    depth, height, width, channels = pixels.shape
+    for z in range(depth):
+        for y in range(height):
+            start = 0
+            while start < width:
+                label, stop = labels[z, y, start], start + 1
+                while stop < width and labels[z, y, stop] == label:
+                    stop += 1
+                for c in range(channels):
+                    run = 0.0
+                    for x in range(start, stop):
+                        run += pixels[z, y, np.uint64(x), c]
+                    sums[label, 3 + c] += run
+                length = stop - start
+                sums[label, 0] += z * length
+                sums[label, 1] += y * length
+                sums[label, 2] += (start + stop - 1) * length / 2
+                sums[label, 3 + channels] += length
+                start = stop

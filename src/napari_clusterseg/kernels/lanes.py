@@ -106,7 +106,8 @@ def _loader(count: int, every: int = 1) -> Any:
     @intrinsic
     def load(_: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            vector = context.get_value_type(Lanes(array.dtype, count * every))
+            # LLVM shuffles well only where the length is a power of two.
+            vector = context.get_value_type(Lanes(array.dtype, count << (every - 1).bit_length()))
             loaded, buffer = cgutils.alloca_once(builder, vector), _buffer(builder, vector)
             builder.store(vector(None), loaded)
 

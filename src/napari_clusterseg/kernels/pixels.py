@@ -27,25 +27,30 @@ def mirrored(index: int, length: int) -> int:
 
 
 @kernel
-def gather(pixels: np.ndarray, corners: np.ndarray, out: np.ndarray) -> None:
-    """Copy a window at each corner into `out` (window, z, y, x, channel), mirroring at the edges."""
-    depth, height, width, channels = pixels.shape
-    source, target, filled = pixels.reshape(-1), out.reshape(-1), 0
+def gather(source: np.ndarray, layout: tuple[int, ...], corners: np.ndarray, out: np.ndarray) -> None:
+    """Copy a window at each corner into `out` (window, z, y, x, channel), mirroring at the edges.
+
+    `layout` is the source's depth, height and width, and then the strides of its planes and rows.
+    """
+    depth, height, width, plane_stride, row_stride = layout
+    target, filled, channels = out.reshape(-1), 0, out.shape[4]
     for window in range(len(corners)):
-        left = corners[window, 2]
-        # A row inside the image is one run of values; one that crosses its edge is a run for each pixel.
-        runs = 1 if 0 <= left <= width - out.shape[3] else out.shape[3]
-        length = out.shape[3] * channels // runs
+        left, right = corners[window, 2], corners[window, 2] + out.shape[3]
         for z in range(out.shape[1]):
+            plane = mirrored(corners[window, 0] + z, depth) * plane_stride
             for y in range(out.shape[2]):
-                row = mirrored(corners[window, 0] + z, depth) * height + mirrored(
-                    corners[window, 1] + y, height
-                )
-                for run in range(runs):
-                    start = (row * width + mirrored(left + run, width)) * channels
-                    for i in range(0, length, SHORT):  # what is written past the run is overwritten next
-                        store(target, filled + i, load_short(source, start + i))
-                    filled += length
+                row, x = plane + mirrored(corners[window, 1] + y, height) * row_stride, left
+                while x < right:
+                    run = min(right, width) - x if 0 <= x < width else 1
+                    start = row + mirrored(x, width) * channels
+                    # What lands past the run is overwritten next.
+                    if run * channels > WIDTH // 2:
+                        for i in range(0, run * channels, WIDTH):
+                            store(target, filled + i, load(source, start + i))
+                    else:
+                        for i in range(0, run * channels, SHORT):
+                            store(target, filled + i, load_short(source, start + i))
+                    x, filled = x + run, filled + run * channels
 
 
 @kernel

@@ -1,23 +1,22 @@
 """What a fit learns about classes, and the shared last steps that give them to pixels."""
 
 import math
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..core.cached import cached_property
 from ..core.frozen import Frozen, Matrix, Numbers
 from ..core.grid import Extent
 from ..core.scene import Steps
 from ..features.sample import Sample
 from ..features.space import Tile
-from ..features.windows import Windows
 from ..kernels import nearest as distance_kernels
 from ..kernels import vote
 from .points import nearest
 
-SWEEPS = 3
 _ALL_VOTES = 120  # what a unanimous neighbourhood is worth, so that votes and regrets add within a byte
 _BEYOND_VOTES = _ALL_VOTES + 2
 
@@ -73,8 +72,12 @@ def rank(
     return order, owners, noise + 1e-6 * float(sample.variance.sum()) + 1e-20
 
 
+def _sweeps(steps: Steps) -> int:
+    return 3 if math.inf in steps else 2
+
+
 def vote_reach(steps: Steps) -> Extent:
-    return tuple(0 if math.isinf(step) else SWEEPS for step in steps)
+    return tuple(0 if math.isinf(step) else _sweeps(steps) for step in steps)
 
 
 class Decision:
@@ -105,13 +108,10 @@ class Decision:
         vote.certain(self._regrets, _BEYOND_VOTES, labels)
         return self.tile.masked(labels) if self.strength else self.first_guess
 
-    def completed(self) -> np.ndarray:
-        return np.where(self.certain, self.certain, self.first_guess)
-
     def settled(self, labels: np.ndarray | None = None) -> np.ndarray:
         labels = self.first_guess if labels is None else labels
-        offsets, votes = _ballot(self.tile.windows)
-        for _ in range(SWEEPS if self.strength else 0):
+        offsets, votes = _ballot(self.tile.windows.strides, self.tile.windows.steps)
+        for _ in range(_sweeps(self.tile.windows.steps) if self.strength else 0):
             labels, before = np.empty_like(labels), labels
             vote.sweep(before, self._regrets, offsets, votes, labels)
         return labels
@@ -132,12 +132,15 @@ class Decision:
         return first - second
 
 
-def _ballot(windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+@lru_cache(maxsize=64)
+def _ballot(strides: Extent, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
     """Four directions and their votes: the axes, by nearness, and in a plane its diagonals too."""
-    offsets, nearness = windows.offsets.tolist(), (1 / windows.lengths).tolist()
+    offsets = [stride for stride, step in zip(strides, steps, strict=True) if step < math.inf]
+    lengths = [step for step in steps if step < math.inf]
+    nearness = [1 / length for length in lengths]
     if len(offsets) == 2:
         offsets += [offsets[0] + offsets[1], offsets[0] - offsets[1]]
-        nearness += [1 / math.hypot(*windows.lengths)] * 2
+        nearness += [1 / math.hypot(*lengths)] * 2
     votes = [int(_ALL_VOTES / 2 * share / sum(nearness)) for share in nearness]
     unused = [0] * (4 - len(offsets))
     return np.array(offsets + unused, np.int64), np.array(votes + unused, np.uint8)

@@ -1,7 +1,6 @@
 """Incomplete k-means with category optimisation. docs/methods/incomplete-kmeans.md has the algorithm."""
 
 import math
-from functools import cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -77,14 +76,13 @@ class IncompleteKMeans(Method):
     def label(self, tile: Tile, clusters: Clusters) -> Outputs:
         decision = Decision(tile, clusters, self.vote_strength)
 
-        @cache
         def incomplete() -> np.ndarray:
             if self.radius_rule == "none":
                 return decision.certain
             return tile.masked(in_one_box(tile.smooth, clusters.centres, self.radius_rule))
 
         def completed() -> np.ndarray:
-            return np.where(incomplete(), incomplete(), decision.first_guess)
+            return np.where(decided := incomplete(), decided, decision.first_guess)
 
         def optimized() -> np.ndarray:
             if self.vote == "window":

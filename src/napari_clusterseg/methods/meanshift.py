@@ -1,13 +1,14 @@
 """The filter, the grouping and the merging that both mean-shift methods share."""
 
 import math
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
+from ..core.cached import cached_property
 from ..core.frozen import Matrix, setting
 from ..core.grid import Extent, add
 from ..core.scene import Steps

@@ -1,0 +1,101 @@
+"""How much there is of each class."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.grid import Box
+from ..core.job import Job
+from ..core.scene import Scene
+from ..core.threads import spread
+from ..engine.blocks import over_blocks
+from ..engine.labelled import Labelled
+from ..methods.model import Model
+from .objects import objects_of
+from .tables import mean_columns, share, size_columns, sums_of
+
+
+def measure(
+    labels: Any,
+    image: Any = None,
+    *,
+    background: int | str | None = None,
+    objects: int | str | None = None,
+    min_size: int = 1,
+    split: bool = True,
+    model: Model | None = None,
+    job: Job | None = None,
+) -> pd.DataFrame:
+    """A table with a row for each frame and class or, given `objects`, for each object of that class.
+
+    `labels` is a Result, or a label array such as one edited by hand, whose `model` names its classes.
+    `image` gives the channel means, spacing and unit; by default it is the one segmented. Fractions leave
+    out the `background` class. `min_size` and `split` are as for `find_objects`.
+    """
+    labelled, job = Labelled.of(labels, image, model), job or Job()
+    left_out = None if background is None else labelled.number_of(background)
+    number = None if objects is None else labelled.number_of(objects)
+    table = class_table(labelled, class_sums(labelled, job), left_out)
+    if number is None:
+        return table
+    return with_fractions(objects_of(labelled, number, min_size, split, job).table, table)
+
+
+def class_sums(labelled: Labelled, job: Job) -> dict[Box, np.ndarray]:
+    found: dict[Box, np.ndarray] = {}
+    work = partial(_read_and_sum, labelled, job)
+    over_blocks(work, labelled.scene.grid.blocks(), found.__setitem__, job, "Measuring", labelled.lazy)
+    return found
+
+
+def _read_and_sum(labelled: Labelled, job: Job, block: Box) -> np.ndarray:
+    return block_sums(block, *labelled.read(block, job), job)
+
+
+def block_sums(block: Box, labels: np.ndarray, source: Scene, job: Job) -> np.ndarray:
+    """A row for each label present in the block: the label, and then its sums."""
+    patch = source.read(block)
+
+    def tile_sums(tile: Box) -> np.ndarray:
+        sums = sums_of(labels[tile.within(block)], patch.cut(tile).pixels)
+        present = np.flatnonzero(sums[1:, -1]) + 1
+        return np.column_stack([present, sums[present]])
+
+    return _by_label(np.concatenate(spread(tile_sums, source.grid.tiles(block, (0, 0, 0), 2**20), job)))
+
+
+def _by_label(rows: np.ndarray, also: Any = ()) -> np.ndarray:
+    labels = np.union1d(rows[:, 0], also)
+    which = np.searchsorted(labels, rows[:, 0])
+    return np.column_stack([labels, *(np.bincount(which, column, len(labels)) for column in rows.T[1:])])
+
+
+def class_table(labelled: Labelled, sums: dict[Box, np.ndarray], background: int | None) -> pd.DataFrame:
+    """The table from each block's sums. The model's classes have a row in every frame, even where absent."""
+    by_frame: list[list[np.ndarray]] = [[] for _ in range(labelled.scene.frames)]
+    for block in sorted(sums):
+        by_frame[block.frame].append(sums[block])
+    tables = [_by_label(np.concatenate(parts), list(labelled.names)) for parts in by_frame]
+    frames = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    rows = np.concatenate(tables)
+    numbers, pixels = rows[:, 0].astype(np.int64), rows[:, -1]
+    counted = numbers != background
+    word = "region" if labelled.model and labelled.model.method.gives_regions else "class"
+    return pd.DataFrame(
+        {
+            "frame": frames,
+            "class": numbers,
+            "name": [labelled.names.get(number, f"{word} {number}") for number in numbers.tolist()],
+            **size_columns(pixels, labelled.scene.image),
+            "fraction": np.where(counted, share(pixels, np.bincount(frames, pixels * counted)[frames]), np.nan),
+            **mean_columns(rows[:, 1:], labelled.scene.image),
+        }
+    )
+
+
+def with_fractions(objects: pd.DataFrame, classes: pd.DataFrame) -> pd.DataFrame:
+    """The table of objects, with each one's share of what the table of classes counts in its frame."""
+    counted = classes[classes["fraction"].notna()].groupby("frame")["pixels"].sum()
+    return objects.assign(fraction=objects["pixels"] / objects["frame"].map(counted))

@@ -1,0 +1,144 @@
+"""Turn one class into objects: connected pieces, with touching ones split at their necks."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.grid import Box, Extent
+from ..core.job import Job
+from ..core.threads import spread
+from ..engine.blocks import lazy_array, over_blocks
+from ..engine.labelled import Labelled
+from ..engine.painter import assemble
+from ..engine.stitch import Cutout, Numbering, Stitcher, core_pieces, cut_out
+from ..features.windows import reach
+from ..kernels.pieces import flood
+from ..methods.model import Model
+from .tables import mean_columns, share, size_columns, sums_of
+
+_NECK = 0.75  # a waist narrower than this share of the thinner side parts two objects
+_DEEPEST = 24  # pixels; a neck of more than this radius is never cut, so that a halo of it suffices
+
+
+@dataclass(frozen=True, eq=False)
+class _Finder:
+    labelled: Labelled
+    number: int
+    split: bool
+
+    @property
+    def halo(self) -> Extent:
+        return reach(_DEEPEST if self.split else 1, self.labelled.scene.steps)
+
+    def tiles(self, block: Box) -> list[Box]:
+        return self.labelled.scene.grid.tiles(block, self.halo, 2**21)
+
+    def read(self, block: Box, job: Job) -> tuple[np.ndarray, Box]:
+        """Where the class is in and around a block, and the box that this covers."""
+        around = block.grown(self.halo).clipped(self.labelled.scene.whole())
+        return self.labelled.read(around, job)[0] == self.number, around
+
+    def pieces(self, inside: np.ndarray, around: Box, tile: Box) -> tuple[np.ndarray, Cutout]:
+        steps = self.labelled.scene.steps
+        rim, seen = reach(1, steps), tile.grown(self.halo).clipped(around)
+        regions = inside[seen.within(around)]
+        regions = _basins(regions, steps) if self.split and regions.any() else regions
+        regions = np.pad(regions, [(side, side) for side in rim])[tile.grown(rim).within(seen.grown(rim))]
+        pieces = core_pieces(regions, rim)
+        return pieces[tile.within(tile.grown(rim))], cut_out(pieces, regions, rim)
+
+    def survey(self, job: Job, block: Box) -> list[tuple[Box, Cutout, np.ndarray, np.ndarray | None]]:
+        inside, around = self.read(block, job)
+        patch = self.labelled.scene.read(block)
+
+        def survey_tile(tile: Box) -> tuple[Box, Cutout, np.ndarray, np.ndarray | None]:
+            pieces, cutout = self.pieces(inside, around, tile)
+            sums = sums_of(pieces, patch.cut(tile).pixels)[1:]
+            sums[:, :3] += sums[:, -1:] * tile.start
+            return tile, cutout, sums, None if self.labelled.lazy else pieces.astype(np.min_scalar_type(cutout.count))
+
+        return spread(survey_tile, self.tiles(block), job)
+
+    def paint(self, numbering: Numbering, block: Box) -> np.ndarray:
+        inside, around = self.read(block, Job())
+        labels = np.empty(block.shape, numbering.numbers.dtype)
+        for tile in self.tiles(block):
+            labels[tile.within(block)] = numbering.apply(tile, self.pieces(inside, around, tile)[0])
+        return labels
+
+
+def _basins(inside: np.ndarray, steps: tuple[float, ...]) -> np.ndarray:
+    from scipy.ndimage import distance_transform_edt
+
+    if inside.all():
+        return inside
+    sides = [side for side, step in zip(inside.shape, steps, strict=True) if step < math.inf]
+    depths = distance_transform_edt(inside.reshape(sides), [step for step in steps if step < math.inf])
+    depths = np.pad(np.minimum(depths, _DEEPEST, dtype=np.float32), 1)
+    places = np.flatnonzero(depths)
+    order = places[np.argsort((1000 * (_DEEPEST - depths.take(places))).astype(np.uint16), kind="stable")]
+    strides, basins = np.array(depths.strides) // depths.itemsize, np.zeros(depths.shape, np.int32)
+    flood(depths.ravel(), order, np.concatenate([strides, -strides]), _NECK, basins.ravel())
+    return basins[(slice(1, -1),) * len(sides)].reshape(inside.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    labels: Any  # a number for each object, counting on through the frames
+    table: pd.DataFrame
+
+
+def find_objects(
+    labels: Any,
+    which: int | str,
+    image: Any = None,
+    *,
+    min_size: int = 1,
+    split: bool = True,
+    model: Model | None = None,
+    job: Job | None = None,
+) -> Objects:
+    """The objects of one class, given by name or number: pieces that are connected across faces.
+
+    Those under `min_size` pixels are dropped, and `split` parts touching ones by watershed.
+    """
+    labelled = Labelled.of(labels, image, model)
+    return objects_of(labelled, labelled.number_of(which), min_size, split, job or Job())
+
+
+def objects_of(labelled: Labelled, number: int, min_size: int, split: bool, job: Job) -> Objects:
+    scene, finder = labelled.scene, _Finder(labelled, number, split)
+    stitcher, tables, kept = Stitcher(scene.shape), {}, {}
+
+    def take(_: Box, found: list) -> None:
+        for tile, cutout, tables[tile], kept[tile] in found:
+            stitcher.add(tile, cutout)
+
+    over_blocks(partial(finder.survey, job), scene.grid.blocks(), take, job, "Finding objects", labelled.lazy)
+    numbering, _ = stitcher.finish()
+    tiles = sorted(tables)
+    sums = numbering.add_up(tables[tile] for tile in tiles)
+    frames = np.zeros(len(sums), np.int64)
+    frames[numbering.numbers[1:]] = np.repeat([tile.frame for tile in tiles], [len(tables[tile]) for tile in tiles])
+    large = sums[:, -1] >= max(1, min_size)
+    numbering, sums = numbering.renumbered(np.cumsum(large) * large).compact(), sums[large]
+
+    if labelled.lazy:
+        labels = lazy_array(partial(finder.paint, numbering), scene.grid, (), numbering.numbers.dtype)
+    else:
+        painted = assemble(lambda tile: {"": numbering.apply(tile, kept[tile])}, tiles, scene.whole(), scene.frames, job)
+        labels = painted[""]
+    centres = dict(zip("zyx", share(sums[:, :3], sums[:, -1:]).T, strict=True))
+    columns = {
+        "frame": frames[large],
+        "object": np.arange(1, len(sums) + 1),
+        "name": labelled.names.get(number, f"class {number}"),
+        **size_columns(sums[:, -1], scene.image),
+        **{axis: centres[axis] for axis in scene.image.spatial_axes},
+        **mean_columns(sums, scene.image),
+    }
+    return Objects(scene.unfolded(labels), pd.DataFrame(columns))

@@ -1,0 +1,69 @@
+"""Find a batch's inputs, and give each a name of its own."""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from pathlib import Path
+
+from ..io.read import is_dicom, is_zarr, stem_of, suffix_of
+
+_OUTPUTS = (".labels", ".overlay")
+
+
+def find_inputs(given: Iterable[str | Path], passed_over: Iterable[Path | None] = ()) -> list[Path]:
+    """Files, folders and globs, in order and once each. A search leaves out our own outputs, and `passed_over`."""
+    skipped = {path.resolve() for path in passed_over if path}
+    found: dict[Path, Path] = {}
+    for entry in given:
+        path = Path(entry).expanduser()
+        if path.exists():
+            paths = list(_search(path, skipped)) if path.is_dir() else [path]
+        else:
+            matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207 - may be absolute
+            paths = [inner for match in matches if _is_wanted(match, skipped) for inner in _search(match, skipped)]
+        # What matches nothing stays, to be reported with the files that fail.
+        found |= {path.resolve(): path for path in paths or [path]}
+    return list(found.values())
+
+
+def _is_wanted(path: Path, skipped: set[Path]) -> bool:
+    return not (path.name.startswith(".") or stem_of(path).endswith(_OUTPUTS) or path.resolve() in skipped)
+
+
+def _search(path: Path, skipped: set[Path]) -> Iterator[Path]:
+    if not path.is_dir() or is_zarr(path):
+        yield from [path] * bool(suffix_of(path) or is_zarr(path) or is_dicom(path))
+        return
+    entries = [entry for entry in sorted(path.iterdir()) if _is_wanted(entry, skipped)]
+    slices = list(filter(is_dicom, entries))
+    yield from [path] if len(slices) > 1 else slices
+    for entry in sorted(set(entries) - set(slices)):
+        yield from _search(entry, skipped | {path.resolve()})
+
+
+def output_names(inputs: list[Path], owners: Mapping[str, str]) -> dict[Path, str]:
+    """A name for each input's outputs that no other input has, in this run or, by `owners`, an earlier one."""
+    stems = {path: stem_of(path.resolve() if path.name in ("", "..") else path) for path in inputs}
+    uses = Counter(stem.casefold() for stem in stems.values())
+    earlier, taken = {source: name for name, source in owners.items()}, {name.casefold() for name in owners}
+    names = {}
+    for path, stem in stems.items():
+        if not (name := earlier.get(str(path.resolve()))):
+            base = stem if uses[stem.casefold()] == 1 else f"{path.resolve().parent.name}_{stem}"
+            name = next(name for n in count(1) if (name := base + f"_{n}" * (n > 1)).casefold() not in taken)
+            taken.add(name.casefold())
+        names[path] = name
+    return names
+
+
+def companion(given: Path | None, image: Path) -> Path | None:
+    """The mask or seeds for `image`: the file given or, of a folder, the one that has the image's name."""
+    if given is None or not given.is_dir() or is_zarr(given):
+        return given
+    own = re.compile(rf"{re.escape(stem_of(image))}([._-](mask|seeds|labels))?(\.csv)?", re.IGNORECASE)
+    matches = [path for path in sorted(given.iterdir()) if own.fullmatch(stem_of(path)) and path.resolve() != image.resolve()]
+    if len(matches) > 1:
+        raise ValueError(f"{given} has several files for {image.name}: {', '.join(path.name for path in matches)}.")
+    return matches[0] if matches else None

@@ -1,0 +1,162 @@
+"""Label and measure many files into one folder."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from .. import __version__
+from ..analysis.measurements import block_sums, class_sums, class_table, with_fractions
+from ..analysis.objects import objects_of
+from ..core.files import written_whole
+from ..core.frozen import explain
+from ..core.job import CancelledError, Job
+from ..engine.blocks import over_blocks
+from ..engine.labelled import Labelled
+from ..engine.run import prepare
+from ..io.overlay import overlay, write_picture
+from ..io.read import read
+from ..io.stamps import fingerprint
+from ..io.tables import write_table
+from ..io.write import label_suffix, write
+from ..methods.base import Method
+from ..methods.model import Model, load_model
+from .inputs import companion, output_names
+from .sources import Report, Sources, fit_kinds
+
+_RECORDS = ".clusterseg"  # in the output folder: what each result was made from, and its rows
+_SMALL_FILE = 2**25  # bytes; several of these are worked on at once, and a larger one has every core
+
+
+class _Task(NamedTuple):
+    path: Path
+    name: str
+    plan: Method | Model
+
+
+@dataclass(frozen=True)
+class Batch:
+    sources: Sources
+    folder: Path
+    background: str | None = None
+    objects: str | None = None
+    min_size: int = 1
+    split: bool = True
+
+    def run(self, plan: Method | Model, job: Job, separately: bool = False) -> Report:
+        """Apply a model; or fit a method, on all like inputs together unless `separately`, and apply that."""
+        inputs, report = self.sources.find(), Report()
+        plans = self._plans(inputs, plan, separately, report, job)
+        for model in {id(model): model for model in plans.values() if isinstance(model, Model) and model.classes}.values():
+            for which in filter(None, (self.background, self.objects)):
+                model.number_of(which)
+        owners = {path.stem: path.read_text("utf-8") for path in (self.folder / _RECORDS).glob("*.source")}
+        names = output_names(list(plans), owners)
+        tasks = [_Task(path, names[path], plan) for path, plan in plans.items()]
+        records: dict[Path, dict[str, Any]] = {}
+
+        def take(task: Any, record: dict[str, Any]) -> None:
+            records[task.path] = record
+
+        work = partial(self._attempt, {path.resolve() for path in inputs}, job)
+        small = [task for task in tasks if len(tasks) > 1 and task.path.is_file() and task.path.stat().st_size < _SMALL_FILE]
+        over_blocks(partial(work, True), small, take, job, "Files", lazy=True)
+        for task in tasks:
+            if task.path not in records:
+                take(task, work(False, task))
+        return self._summed_up({path: records[path] for path in plans}, report)
+
+    def _plans(self, inputs: list[Path], plan: Method | Model, separately: bool, report: Report, job: Job) -> dict[Path, Method | Model]:
+        if isinstance(plan, Model) or separately:
+            return dict.fromkeys(inputs, plan)
+        kinds, plans = fit_kinds(self.sources, inputs, plan, report, job), {}
+        if len(kinds) > 1:
+            report.notes.append(f"The inputs are of {len(kinds)} kinds, and each has its own model: {', '.join(kinds)}.")
+        for kind, (model, members) in kinds.items():
+            plans |= dict.fromkeys(members, _saved(model, self.folder / f"model{f'-{kind}' * (len(kinds) > 1)}.json"))
+        return {path: plans[path] for path in inputs if path in plans}
+
+    def _attempt(self, inputs: set[Path], job: Job, quietly: bool, task: _Task) -> dict[str, Any]:
+        """The record of one input: from an earlier run with the same settings, or made now, or its error."""
+        record_path = self.folder / _RECORDS / f"{task.name}.json"
+        try:
+            plan = task.plan.to_json() if isinstance(task.plan, Model) else repr(task.plan)
+            companions = (companion(given, task.path) for given in (self.sources.mask, self.sources.seeds))
+            options = replace(self, sources=replace(self.sources, given=()), folder=Path())
+            stamp = fingerprint(__version__, plan, options, task.path, *companions) if task.path.exists() else None
+            if record_path.exists():
+                record = json.loads(record_path.read_bytes())
+                if record["stamp"] == stamp and all((self.folder / name).exists() for name in record["outputs"]):
+                    return record | {"reused": True}
+                record_path.unlink()
+            record = self._process(task, inputs, job.child(quietly)) | {"stamp": stamp}
+            with written_whole(record_path) as draft:
+                draft.write_text(json.dumps(record))
+            return record
+        except CancelledError:
+            raise
+        except Exception as error:
+            return {"error": explain(error)}
+
+    def _process(self, task: _Task, inputs: set[Path], job: Job) -> dict[str, Any]:
+        scene, seeds = self.sources.open(task.path)
+        outputs = [self.folder / f"{task.name}{end}" for end in (f".labels{label_suffix(scene.image)}", ".overlay.png")]
+        if clash := inputs & {path.resolve() for path in outputs}:
+            raise ValueError(f"Its result would overwrite the input {clash.pop()}. Choose another output folder.")
+        result = prepare(scene, task.plan, seeds, job)
+        background, objects = (which and Labelled(scene, None, model=result.model).number_of(which) for which in (self.background, self.objects))
+        (self.folder / _RECORDS).mkdir(parents=True, exist_ok=True)
+        (self.folder / _RECORDS / f"{task.name}.source").write_text(str(task.path.resolve()), "utf-8")
+        if outputs[0].suffix == ".zarr":
+            from ..io.store import write_store
+
+            sums = write_store(outputs[0], Labelled.of(result), job, block_sums)
+            labelled = Labelled.of(read(outputs[0]), scene.image, result.model)
+        else:
+            labelled = Labelled.of(result).gathered(job)
+            write(outputs[0], labelled.source, scene.image)
+            sums = class_sums(labelled, job)
+        tables = {"measurements": class_table(labelled, sums, background or None)}
+        if objects:
+            found = objects_of(labelled, objects, self.min_size, self.split, job).table
+            tables["objects"] = with_fractions(found, tables["measurements"])
+        write_picture(outputs[1], overlay(labelled))
+        columns = {name: table.to_dict("list") for name, table in tables.items()}
+        return {"outputs": [path.name for path in outputs], "tables": columns, "notes": result.notes + job.notes}
+
+    def _summed_up(self, records: dict[Path, dict[str, Any]], report: Report) -> Report:
+        tables: dict[str, list[pd.DataFrame]] = {}
+        names = [path.name for path in records]
+        ambiguous = len(set(names)) < len(names)
+        for path, record in records.items():
+            if "error" in record:
+                report.failed[path] = record["error"]
+                continue
+            report.done.append(path)
+            report.reused += "reused" in record
+            report.notes += [f"{path.name}: {note}" for note in record["notes"]]
+            for name, columns in record["tables"].items():
+                files = [str(path) if ambiguous else path.name] * len(columns["frame"])
+                tables.setdefault(name, []).append(pd.DataFrame({"file": files, **columns}))
+        for name, parts in tables.items():
+            write_table(self.folder / f"{name}.csv", pd.concat([part for part in parts if len(part)] or parts))
+        if tables and "objects" not in tables and (stale := self.folder / "objects.csv").exists():
+            stale.replace(self.folder / "objects.previous.csv")
+        return report
+
+
+def _saved(model: Model, path: Path) -> Model:
+    """Save `model`, unless the same fit is there already, perhaps with names. Another is kept beside it."""
+    if path.exists():
+        try:
+            there = load_model(path)
+            if (there.method, there.space, there.clusters) == (model.method, model.space, model.clusters):
+                return there
+        except ValueError:
+            pass  # not ours to judge: it is kept like any other
+        path.rename(next(kept for n in range(1, 10**6) if not (kept := path.with_suffix(f".previous-{n}.json")).exists()))
+    model.save(path)
+    return model

@@ -1,0 +1,101 @@
+"""How a batch opens its inputs, and fits one model for each kind of them."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.frozen import explain
+from ..core.job import CancelledError, Job
+from ..core.scene import Scene, arranged
+from ..engine.run import Pool
+from ..io.read import is_zarr, read, read_labels
+from ..io.seeds import read_seeds
+from ..io.units import short_unit
+from ..methods.base import Method
+from ..methods.model import Model
+from .inputs import companion, find_inputs
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The inputs, and what overrides or accompanies each. `mask` and `seeds` are a file, or a folder of them."""
+
+    given: tuple[str | Path, ...]
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    mask: Path | None = None
+    seeds: Path | None = None
+
+    def find(self) -> list[Path]:
+        for path in filter(None, (self.mask, self.seeds)):
+            if not path.exists():
+                raise FileNotFoundError(f"There is no file {path}")
+        inputs = find_inputs(self.given, (self.mask, self.seeds))
+        if self.seeds and len(inputs) > 1 and (self.seeds.is_file() or is_zarr(self.seeds)):
+            raise ValueError(
+                f"{self.seeds.name} marks one image, but there are {len(inputs)} inputs. Fit a model on that image "
+                "and apply it, or give a folder of seed files named like their images."
+            )
+        return inputs
+
+    def open(self, path: Path) -> tuple[Scene, Any]:
+        """The scene of one input, and its seeds."""
+        image = read(path)
+        scene = Scene.of(replace(image, unit=short_unit(self.unit) or image.unit), self.axes, self.spacing)
+        mask, seeds = companion(self.mask, path), companion(self.seeds, path)
+        if self.mask and not mask:
+            raise ValueError(f"{self.mask} has no mask named like {path.name}.")
+        if mask:
+            scene = Scene.of(scene.image, mask=_laid_on(read_labels(mask), scene))
+        return scene, read_seeds(seeds) if seeds else None
+
+
+def _laid_on(mask: Any, scene: Scene) -> Any:
+    """A mask from another format may hold the same axes in another order."""
+    axes = scene.image.label_axes
+    return arranged(mask.data, mask.axes, axes) if mask.axes != axes and set(mask.axes) == set(axes) and mask.header.get("format") != scene.image.header.get("format") else mask
+
+
+@dataclass
+class Report:
+    done: list[Path] = field(default_factory=list)
+    reused: int = 0
+    failed: dict[Path, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def summary(self, folder: Path) -> str:
+        reused = f" ({self.reused} from an earlier run)" * bool(self.reused)
+        failed = f", {len(self.failed)} failed" * bool(self.failed)
+        return f"{len(self.done)} done{reused}{failed}." + f" Results are in {folder}." * bool(self.done)
+
+
+def kind_of(scene: Scene) -> str:
+    channels = "rgb" if scene.image.colour else f"{scene.channels}ch"
+    return f"{3 if min(scene.shape) > 1 else 2}d-{channels}"
+
+
+def fit_kinds(sources: Sources, inputs: list[Path], method: Method, report: Report, job: Job) -> dict[str, tuple[Model, list[Path]]]:
+    """A model for each kind of input, with the inputs of that kind. Those that fail go into the report."""
+    if sources.seeds and not method.takes_seeds:
+        raise ValueError(f"{method.slug} takes no seeds. Use competitive-agglomeration, or drop them.")
+    pools: dict[str, tuple[Pool, list[Path]]] = {}
+    for number, path in enumerate(inputs):
+        job.report("Sampling", number / len(inputs))
+        try:
+            scene, seeds = sources.open(path)
+            pool, members = pools.setdefault(kind_of(scene), (Pool(method, len(inputs), job), []))
+            pool.add(scene, seeds)
+            members.append(path)
+        except CancelledError:
+            raise
+        except Exception as error:
+            report.failed[path] = explain(error)
+    models = {}
+    for kind, (pool, members) in pools.items():
+        try:
+            models |= {kind: (pool.model(), members)} if members else {}
+        except ValueError as error:
+            report.failed |= dict.fromkeys(members, explain(error))
+    report.notes += job.take_notes()
+    return models

@@ -1,0 +1,20 @@
+"""Start or join a dask cluster for the length of a command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
+    if not workers and not scheduler:
+        yield
+        return
+    if workers and scheduler:
+        raise ValueError("Give --workers to start a cluster, or --scheduler to join one, but not both.")
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ValueError('A cluster needs an extra: pip install "napari-clusterseg[distributed]"') from error
+    local = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with Client(scheduler) if scheduler else Client(**local):
+        yield

@@ -1,0 +1,85 @@
+"""Options that several commands share, and those that each method's settings give."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+if TYPE_CHECKING:
+    from ..core.settings import Setting
+
+
+def _option(help: str, panel: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+Inputs = Annotated[list[str], typer.Argument(help="Files, folders or globs.", metavar="INPUT...", show_default=False)]
+Folder = Annotated[Path, typer.Option("-o", "--output", help="The folder for the results.", file_okay=False)]
+Axes = Annotated[str | None, _option("A letter of t z y x c for each axis, in place of the file's.", "Input")]
+Spacing = Annotated[str | None, _option("Pixel lengths in array order, such as 2,0.5,0.5.", "Input")]
+Unit = Annotated[str | None, _option("The unit of the spacing, such as um or mm.", "Input")]
+Mask = Annotated[Path | None, _option("A mask for every input, or a folder of masks named like them.", "Input")]
+SeedFile = Annotated[Path | None, _option("A label image or napari Points CSV, or a folder of them.", "Input")]
+Background = Annotated[str | None, _option("A class, by name or number, that fractions leave out.", "Measuring")]
+Objects = Annotated[str | None, _option("A class whose objects go into objects.csv.", "Measuring")]
+ObjectSize = Annotated[int, _option("Drop objects of fewer pixels.", "Measuring", min=1)]
+Split = Annotated[bool, _option("Split touching objects by watershed (the default).", "Measuring")]
+Workers = Annotated[int | None, _option("Start a local dask cluster of this many processes.", "Cluster", min=1)]
+Scheduler = Annotated[str | None, _option("Join the dask cluster at this address.", "Cluster")]
+
+
+def for_each_method(command: Callable[..., None]) -> type[TyperGroup]:
+    """A group with `command` under each method's name. Methods load only once the group is entered."""
+
+    class Methods(TyperGroup):
+        def list_commands(self, ctx: Any) -> list[str]:
+            from ..methods.registry import methods
+
+            return list(methods())
+
+        def get_command(self, ctx: Any, cmd_name: str) -> Any:
+            from ..methods.registry import method_named
+
+            try:
+                return _with_settings(command, method_named(cmd_name))
+            except ValueError as error:
+                raise typer.BadParameter(str(error)) from error
+
+    return Methods
+
+
+def _with_settings(command: Callable[..., None], kind: Any) -> Any:
+    from ..core.settings import settings_of
+    from .output import plain_errors
+
+    settings = settings_of(kind)
+
+    def run(published: bool, **arguments: Any) -> None:
+        given = {setting: value for setting in settings if (value := arguments.pop(setting.name)) is not None}
+        values = {s.name: s.parsed(value) if isinstance(value, str) else value for s, value in given.items()}
+        with plain_errors():
+            command(kind.published(**values) if published else kind(**values), **arguments)
+
+    published = Annotated[bool, _option("Start from the paper's values.", "Settings", "--published")]
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [
+        *list(inspect.signature(command).parameters.values())[1:],
+        inspect.Parameter("published", keyword, default=False, annotation=published),
+        *(inspect.Parameter(s.name, keyword, default=None, annotation=_annotation(s)) for s in settings),
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    single = typer.Typer(add_completion=False)
+    single.command(kind.slug, help=kind.__doc__)(run)
+    return typer.main.get_command(single)
+
+
+def _annotation(setting: "Setting") -> Any:
+    panel, default = "Settings" if setting.basic else "More settings", setting.default
+    if setting.kind == "boolean":
+        return Annotated[bool | None, _option(f"{setting.help} Default: {'on' if default else 'off'}.", panel)]
+    help = f"{setting.help} Takes {setting.allowed}. Default: {'auto' if default is None else default}."
+    return Annotated[str | None, _option(help, panel, metavar="VALUE")]

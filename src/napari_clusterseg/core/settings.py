@@ -1,0 +1,43 @@
+"""The settings of a method as plain descriptions, for the form, the command line and the reference."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .frozen import Frozen
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    title: str
+    help: str
+    kind: str  # integer, number, boolean, string or array
+    default: Any
+    optional: bool  # whether None, shown as "auto", is allowed
+    choices: tuple[str, ...]
+    least: float | None
+    most: float | None
+    unit: str
+    basic: bool
+
+    @property
+    def allowed(self) -> str:
+        values = {"boolean": "on, off", "array": "numbers, with commas", "string": ", ".join(self.choices)}
+        return values.get(self.kind) or f"{self.least:g} to {self.most:g} {self.unit}".strip()
+
+    def parsed(self, text: str) -> Any:
+        """Typed text as a value for the method to validate."""
+        if self.optional and text.strip().lower() in ("auto", ""):
+            return None
+        return text.replace(",", " ").split() if self.kind == "array" else text
+
+
+def settings_of(kind: type[Frozen]) -> list[Setting]:
+    """The count first, then the other basic settings, then the rest."""
+    found = []
+    for name, schema in kind.model_json_schema()["properties"].items():
+        form = schema.get("anyOf", [schema])[0]
+        least, most = form.get("minimum", form.get("exclusiveMinimum")), form.get("maximum")
+        described = (schema["title"], schema["description"], form["type"], schema["default"], "anyOf" in schema)
+        found.append(Setting(name, *described, tuple(form.get("enum", ())), least, most, schema["unit"], schema["basic"]))
+    return sorted(found, key=lambda setting: (setting.name != "n_classes", not setting.basic))

@@ -1,0 +1,88 @@
+"""Labels beside their image, readable box by box whether they are stored or still to be computed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.grid import Box
+from ..core.image import Image, as_array, as_image
+from ..core.job import Job
+from ..core.scene import Scene, arranged, label_axes_of, read_box
+from ..methods.model import Model
+from .painter import Painter, assemble
+from .result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    scene: Scene
+    source: Any  # a Painter, or an array with `axes`
+    axes: str = ""
+    model: Model | None = None
+
+    @classmethod
+    def of(cls, labels: Any, image: Any = None, model: Model | None = None) -> "Labelled":
+        """`labels` is a Result or an array. An `image` may bring other channels, spacing or a unit."""
+        if isinstance(labels, Result):
+            scene = labels.scene if image is None else Scene(_like(image, labels.image))
+            if labels.scene.lazy:
+                return cls(scene, labels.painter, model=model or labels.model)
+            return cls(scene, labels.labels, labels.image.label_axes, model or labels.model)
+        array = as_array(labels)
+        if array.dtype.kind not in "bui":
+            raise ValueError(f"Labels must be whole numbers, not {array.dtype}.")
+        if image is None:
+            image = labels if isinstance(labels, Image) else Image(array, "tzyx"[-array.ndim :])
+        elif not isinstance(image, Image) and len(shape := as_array(image).shape) - array.ndim in (0, 1):
+            image = Image(image, "tzyx"[-array.ndim :] + "c" * (len(shape) - array.ndim))
+        scene = Scene.of(image)
+        named = labels.axes if isinstance(labels, Image) and set(labels.axes) == set(scene.image.label_axes) else ""
+        if not named or tuple(map(scene.image.length, named)) != array.shape:
+            named = label_axes_of(array, scene.image, "label image")
+        return cls(scene, array, named, model)
+
+    @property
+    def lazy(self) -> bool:
+        return self.scene.lazy or not isinstance(self.source, np.ndarray)
+
+    @property
+    def names(self) -> dict[int, str]:
+        return self.model.names if self.model else {}
+
+    def number_of(self, which: int | str) -> int:
+        if self.model and self.model.classes:
+            return self.model.number_of(which)
+        if not str(which).isdecimal():
+            raise ValueError(f"There is no class {which!r}: these labels have numbers, but no names.")
+        return int(which)
+
+    def read(self, box: Box, job: Job) -> tuple[np.ndarray, Scene]:
+        """The labels in `box`, and a scene from which its pixels are best read."""
+        if isinstance(self.source, Painter):
+            labels, source = self.source.labels_in(box, job)
+            return labels, source if source.image is self.scene.image else self.scene
+        return read_box(self.source, self.axes, box)[..., 0], self.scene
+
+    def gathered(self, job: Job) -> "Labelled":
+        """With the labels in memory, in the image's own axes."""
+        scene, axes = self.scene, self.scene.image.label_axes
+        if isinstance(self.source, np.ndarray):
+            labels = np.broadcast_to(arranged(self.source, self.axes, axes), scene.image.label_shape)
+        else:
+            blocks = scene.grid.blocks()
+            parts = assemble(lambda box: {"": self.read(box, job)[0]}, blocks, scene.whole(), scene.frames, job, "Labelling")
+            labels = scene.unfolded(parts[""])
+        return replace(self, source=labels, axes=axes)
+
+
+def _like(image: Any, segmented: Image) -> Image:
+    """`image` on the grid of `segmented`, which gives whatever it does not say itself."""
+    array, given = as_array(image), image if isinstance(image, Image) else Image(None)
+    if array is segmented.data and not given.spacing:
+        return segmented
+    axes = segmented.axes if array.ndim == len(segmented.axes) else given.axes or segmented.label_axes
+    found = as_image(image, axes + "c" * (array.ndim > len(axes)), None if given.spacing else segmented.spacing)
+    if found.label_shape != segmented.label_shape:
+        raise ValueError(f"The image has shape {array.shape}, but the labels have {segmented.label_shape}.")
+    return found if found.unit or given.spacing else replace(found, unit=segmented.unit)

@@ -1,0 +1,56 @@
+"""Small pictures of labels over their image, to check a result by eye."""
+
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from ..core.colours import class_colour
+from ..core.files import written_whole
+from ..core.grid import Box
+from ..core.job import Job
+from ..core.scene import Scene
+from ..engine.labelled import Labelled
+from ..methods.model import Model
+
+_WIDEST_VIEW = 4096  # of a larger image, the middle is shown
+
+
+def middle_plane(scene: Scene) -> Box:
+    middle = tuple(length // 2 for length in scene.shape)
+    plane = Box(0, middle, (middle[0] + 1, *middle[1:]))
+    return plane.grown((0, _WIDEST_VIEW // 2, _WIDEST_VIEW // 2)).clipped(scene.whole())
+
+
+def as_rgb(pixels: np.ndarray, colour: bool) -> np.ndarray:
+    """(y, x, channel) as 8-bit RGB: colour as it is, anything else as stretched grey."""
+    if colour and pixels.dtype == np.uint8:
+        return pixels
+    values = np.nan_to_num(pixels if colour else pixels.mean(axis=-1, keepdims=True), posinf=0, neginf=0)
+    low, high = np.percentile(values[::2, ::2].astype(float), (0.2, 99.8))
+    stretched = np.clip((values - low) * (255 / (high - low or 1)), 0, 255).astype(np.uint8)
+    return np.broadcast_to(stretched, (*pixels.shape[:2], 3))
+
+
+def tinted(rgb: np.ndarray, labels: np.ndarray, model: Model | None = None) -> np.ndarray:
+    """Half image and half class colour. Masked pixels and hidden classes get no colour."""
+    codes = ["#000000", *map(class_colour, range(1, min(int(labels.max()), 255) + 1))]
+    for entry in model.classes if model else ():
+        if entry.number < len(codes):
+            codes[entry.number] = "#000000" if entry.hidden else entry.colour
+    palette = np.frombuffer(bytes.fromhex("".join(codes).replace("#", "")), np.uint8).reshape(-1, 3)
+    shown = labels if labels.max() < 256 else np.where(labels, labels % 255 + 1, 0)
+    return (rgb >> 1) + (palette >> 1).take(shown, axis=0)
+
+
+def overlay(labelled: Labelled, side: int = 512) -> np.ndarray:
+    """The middle plane of the first frame, at most `side` pixels wide."""
+    box = middle_plane(labelled.scene)
+    labels, source = labelled.read(box, Job())
+    thinned = (0, *[slice(None, None, -(-max(box.shape) // side))] * 2)
+    return tinted(as_rgb(source.read(box).pixels[thinned], bool(source.image.colour)), labels[thinned], labelled.model)
+
+
+def write_picture(path: Path, rgb: np.ndarray) -> None:
+    with written_whole(path) as draft:
+        draft.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(rgb), level=1, strategy="rle", filter="sub"))

@@ -1,0 +1,141 @@
+"""Write labels to an OME-Zarr pyramid, block by block, so that a stopped run can go on.
+
+Work happens in a folder beside the target, which has no OME metadata and takes the name only when whole.
+"""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+
+from ..core.files import written_whole
+from ..core.grid import Box, Extent, cell_shape
+from ..core.job import Job
+from ..core.scene import Scene, arranged
+from ..engine.blocks import over_blocks
+from ..engine.labelled import Labelled
+from ..engine.painter import Painter
+from ..methods.base import FINAL
+from .read import is_zarr
+from .stamps import fingerprint
+from .units import LONG_NAMES
+
+Summarise = Callable[[Box, np.ndarray, Scene, Job], np.ndarray]
+_CHUNK_PIXELS, _SMALLEST_LEVEL = 2**21, 512
+
+
+@dataclass(frozen=True)
+class _Writer:
+    labelled: Labelled
+    levels: list[tuple[Any, Extent]]  # each array, and how many pixels of the image one of its own spans
+    axes: str
+    summarise: Summarise | None
+    job: Job
+
+    def __call__(self, block: Box) -> np.ndarray:
+        labels, source = self.labelled.read(block, self.job)
+        for array, factors in self.levels:
+            part = labels[tuple(slice(None, None, factor) for factor in factors)]
+            starts = [block.frame, *(start // factor for start, factor in zip(block.start, factors, strict=True))]
+            where = {axis: slice(start, start + n) for axis, start, n in zip("tzyx", starts, (1, *part.shape), strict=True)}
+            array[tuple(where[axis] for axis in self.axes)] = arranged(part, "zyx", self.axes)
+        return self.summarise(block, labels, source, self.job) if self.summarise else np.empty(0)
+
+
+def write_store(path: Path, labelled: Labelled, job: Job, summarise: Summarise | None = None) -> dict[Box, np.ndarray]:
+    """Write the store, and return what `summarise` made of each block, in this run or an earlier one."""
+    if path.exists() and not (is_zarr(path) and "image-label" in zarr.open(path, mode="r").attrs.get("ome", {})):
+        raise ValueError(f"{path} exists and is not a store of labels. Choose another name.")
+    scene, draft = labelled.scene, path.resolve().with_name(f".{path.name}.unfinished")
+    progress = draft / fingerprint(*_identity(labelled), summarise is None)
+    if not progress.is_dir():
+        shutil.rmtree(draft, ignore_errors=True)
+        progress.mkdir(parents=True)
+    group = zarr.open_group(draft / "labels", mode="a")
+    axes = "".join(axis for axis in "tzyx" if axis in scene.image.axes)
+    levels = _levels(group, labelled, axes)
+    markers = {block: progress / f"{number}.npy" for number, block in enumerate(scene.grid.blocks())}
+
+    def mark(block: Box, summary: np.ndarray) -> None:
+        with written_whole(markers[block]) as marker:
+            np.save(marker, summary)
+
+    missing = [block for block, marker in markers.items() if not marker.exists()]
+    if len(missing) < len(markers):
+        job.note(f"Resumed: {len(markers) - len(missing)} of {len(markers)} blocks were already written.")
+    over_blocks(_Writer(labelled, levels, axes, summarise, job), missing, mark, job, "Labelling", labelled.lazy)
+    summaries = {block: np.load(marker) for block, marker in markers.items()}
+    group.attrs["ome"] = _metadata(labelled, [factors for _, factors in levels], axes)
+    shutil.rmtree(progress)
+    if path.exists():
+        path.rename(draft / "replaced")
+    (draft / "labels").rename(path)
+    shutil.rmtree(draft)
+    return summaries
+
+
+def _identity(labelled: Labelled) -> list[Any]:
+    if not isinstance(labelled.source, Painter):
+        return [labelled.source, labelled.axes, labelled.scene.grid]
+    labeller = labelled.source.labeller
+    scene, model, lighting = labeller.scene, labeller.model, labeller.lighting
+    learnt = model.model_dump_json(exclude={"classes"})
+    return [scene.image.data, scene.image.axes, scene.steps, scene.mask, learnt, *vars(lighting).values(), *(labeller.seeds or ())]
+
+
+def _levels(group: Any, labelled: Labelled, axes: str) -> list[tuple[Any, Extent]]:
+    """Halve until small. No chunk of any level spans two blocks, so no two workers share a file."""
+    scene, source = labelled.scene, labelled.source
+    dtype = source.dtype_of(FINAL) if isinstance(source, Painter) else np.promote_types(source.dtype, np.uint8)
+    block, chunk = scene.grid.block, cell_shape(scene.shape, _CHUNK_PIXELS)
+    levels: list[tuple[Any, Extent]] = []
+    shape = scene.shape
+    while len(levels) < 2 or (max(shape) > _SMALLEST_LEVEL and 2 ** len(levels) <= max(block)):
+        factors = tuple(min(2 ** len(levels), side) for side in block)
+        shape = tuple(-(-length // factor) for length, factor in zip(scene.shape, factors, strict=True))
+        chunks = tuple(min(side, whole // factor) for side, whole, factor in zip(chunk, block, factors, strict=True))
+        array = group.require_array(
+            str(len(levels)),
+            shape=_along(axes, scene.frames, shape),
+            chunks=_along(axes, 1, chunks),
+            dtype=dtype,
+            dimension_names=list(axes),
+            compressors=zarr.codecs.BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle"),
+        )
+        levels.append((array, factors))
+    return levels
+
+
+def _along(axes: str, of_time: Any, of_space: Any) -> list[Any]:
+    return [value for axis, value in zip("tzyx", (of_time, *of_space), strict=True) if axis in axes]
+
+
+def _metadata(labelled: Labelled, factors: list[Extent], axes: str) -> dict[str, Any]:
+    image = labelled.scene.image
+    unit = {"unit": LONG_NAMES[image.unit]} if image.unit in LONG_NAMES else {}
+    spacing, origin = image.along("zyx", image.spacing, 1.0), image.along("zyx", image.origin, 0.0)
+    datasets = [
+        {
+            "path": str(level),
+            "coordinateTransformations": [
+                {"type": "scale", "scale": _along(axes, 1.0, np.multiply(spacing, factor).tolist())},
+                {"type": "translation", "translation": _along(axes, 0.0, origin)},
+            ],
+        }
+        for level, factor in enumerate(factors)
+    ]
+    described = _along(axes, {"name": "t", "type": "time"}, [{"name": axis, "type": "space", **unit} for axis in "zyx"])
+    classes = labelled.model.classes if labelled.model else ()
+    legend = {
+        "colors": [{"label-value": c.number, "rgba": [*bytes.fromhex(c.colour[1:]), 255]} for c in classes],
+        "properties": [{"label-value": c.number, "name": c.name} for c in classes],
+    }
+    return {
+        "version": "0.5",
+        "multiscales": [{"name": "labels", "axes": described, "datasets": datasets}],
+        "image-label": legend if classes else {},
+    }
