@@ -59,7 +59,12 @@ class _Finder:
             pieces, cutout = self.pieces(inside, around, tile)
             sums = sums_of(pieces, patch.cut(tile).pixels)[1:]
             sums[:, :3] += sums[:, -1:] * tile.start
-            return tile, cutout, sums, None if self.labelled.lazy else pieces.astype(np.min_scalar_type(cutout.count))
+            return (
+                tile,
+                cutout,
+                sums,
+                None if self.labelled.lazy else pieces.astype(np.min_scalar_type(cutout.count)),
+            )
 
         return spread(survey_tile, self.tiles(block), job)
 
@@ -123,14 +128,18 @@ def objects_of(labelled: Labelled, number: int, min_size: int, split: bool, job:
     tiles = sorted(tables)
     sums = numbering.add_up(tables[tile] for tile in tiles)
     frames = np.zeros(len(sums), np.int64)
-    frames[numbering.numbers[1:]] = np.repeat([tile.frame for tile in tiles], [len(tables[tile]) for tile in tiles])
+    frames[numbering.numbers[1:]] = np.repeat(
+        [tile.frame for tile in tiles], [len(tables[tile]) for tile in tiles]
+    )
     large = sums[:, -1] >= max(1, min_size)
     numbering, sums = numbering.renumbered(np.cumsum(large) * large).compact(), sums[large]
 
     if labelled.lazy:
         labels = lazy_array(partial(finder.paint, numbering), scene.grid, (), numbering.numbers.dtype)
     else:
-        painted = assemble(lambda tile: {"": numbering.apply(tile, kept[tile])}, tiles, scene.whole(), scene.frames, job)
+        painted = assemble(
+            lambda tile: {"": numbering.apply(tile, kept[tile])}, tiles, scene.whole(), scene.frames, job
+        )
         labels = painted[""]
     centres = dict(zip("zyx", share(sums[:, :3], sums[:, -1:]).T, strict=True))
     columns = {

@@ -22,7 +22,9 @@ def find_inputs(given: Iterable[str | Path], passed_over: Iterable[Path | None] 
             paths = list(_search(path, skipped)) if path.is_dir() else [path]
         else:
             matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207 - may be absolute
-            paths = [inner for match in matches if _is_wanted(match, skipped) for inner in _search(match, skipped)]
+            paths = [
+                inner for match in matches if _is_wanted(match, skipped) for inner in _search(match, skipped)
+            ]
         # What matches nothing stays, to be reported with the files that fail.
         found |= {path.resolve(): path for path in paths or [path]}
     return list(found.values())
@@ -38,9 +40,19 @@ def _search(path: Path, skipped: set[Path]) -> Iterator[Path]:
         return
     entries = [entry for entry in sorted(path.iterdir()) if _is_wanted(entry, skipped)]
     slices = list(filter(is_dicom, entries))
-    yield from [path] if len(slices) > 1 else slices
+    yield from [path] if _is_series(slices) else slices
     for entry in sorted(set(entries) - set(slices)):
         yield from _search(entry, skipped | {path.resolve()})
+
+
+def _is_series(files: list[Path]) -> bool:
+    """Whether DICOM files belong together, and are not each an image of its own."""
+    if len(files) < 2:
+        return False
+    from pydicom import dcmread
+
+    headers = (dcmread(file, force=True, specific_tags=["SeriesInstanceUID"]) for file in files[:8])
+    return len({header.get("SeriesInstanceUID") for header in headers}) < len(files[:8])
 
 
 def output_names(inputs: list[Path], owners: Mapping[str, str]) -> dict[Path, str]:
@@ -63,7 +75,13 @@ def companion(given: Path | None, image: Path) -> Path | None:
     if given is None or not given.is_dir() or is_zarr(given):
         return given
     own = re.compile(rf"{re.escape(stem_of(image))}([._-](mask|seeds|labels))?(\.csv)?", re.IGNORECASE)
-    matches = [path for path in sorted(given.iterdir()) if own.fullmatch(stem_of(path)) and path.resolve() != image.resolve()]
+    matches = [
+        path
+        for path in sorted(given.iterdir())
+        if own.fullmatch(stem_of(path)) and path.resolve() != image.resolve()
+    ]
     if len(matches) > 1:
-        raise ValueError(f"{given} has several files for {image.name}: {', '.join(path.name for path in matches)}.")
+        raise ValueError(
+            f"{given} has several files for {image.name}: {', '.join(path.name for path in matches)}."
+        )
     return matches[0] if matches else None

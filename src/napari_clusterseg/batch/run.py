@@ -50,7 +50,9 @@ class Batch:
         """Apply a model; or fit a method, on all like inputs together unless `separately`, and apply that."""
         inputs, report = self.sources.find(), Report()
         plans = self._plans(inputs, plan, separately, report, job)
-        for model in {id(model): model for model in plans.values() if isinstance(model, Model) and model.classes}.values():
+        for model in {
+            id(model): model for model in plans.values() if isinstance(model, Model) and model.classes
+        }.values():
             for which in filter(None, (self.background, self.objects)):
                 model.number_of(which)
         owners = {path.stem: path.read_text("utf-8") for path in (self.folder / _RECORDS).glob("*.source")}
@@ -62,21 +64,31 @@ class Batch:
             records[task.path] = record
 
         work = partial(self._attempt, {path.resolve() for path in inputs}, job)
-        small = [task for task in tasks if len(tasks) > 1 and task.path.is_file() and task.path.stat().st_size < _SMALL_FILE]
+        small = [
+            task
+            for task in tasks
+            if len(tasks) > 1 and task.path.is_file() and task.path.stat().st_size < _SMALL_FILE
+        ]
         over_blocks(partial(work, True), small, take, job, "Files", lazy=True)
         for task in tasks:
             if task.path not in records:
                 take(task, work(False, task))
         return self._summed_up({path: records[path] for path in plans}, report)
 
-    def _plans(self, inputs: list[Path], plan: Method | Model, separately: bool, report: Report, job: Job) -> dict[Path, Method | Model]:
+    def _plans(
+        self, inputs: list[Path], plan: Method | Model, separately: bool, report: Report, job: Job
+    ) -> dict[Path, Method | Model]:
         if isinstance(plan, Model) or separately:
             return dict.fromkeys(inputs, plan)
         kinds, plans = fit_kinds(self.sources, inputs, plan, report, job), {}
         if len(kinds) > 1:
-            report.notes.append(f"The inputs are of {len(kinds)} kinds, and each has its own model: {', '.join(kinds)}.")
+            report.notes.append(
+                f"The inputs are of {len(kinds)} kinds, and each has its own model: {', '.join(kinds)}."
+            )
         for kind, (model, members) in kinds.items():
-            plans |= dict.fromkeys(members, _saved(model, self.folder / f"model{f'-{kind}' * (len(kinds) > 1)}.json"))
+            plans |= dict.fromkeys(
+                members, _saved(model, self.folder / f"model{f'-{kind}' * (len(kinds) > 1)}.json")
+            )
         return {path: plans[path] for path in inputs if path in plans}
 
     def _attempt(self, inputs: set[Path], job: Job, quietly: bool, task: _Task) -> dict[str, Any]:
@@ -86,10 +98,16 @@ class Batch:
             plan = task.plan.to_json() if isinstance(task.plan, Model) else repr(task.plan)
             companions = (companion(given, task.path) for given in (self.sources.mask, self.sources.seeds))
             options = replace(self, sources=replace(self.sources, given=()), folder=Path())
-            stamp = fingerprint(__version__, plan, options, task.path, *companions) if task.path.exists() else None
+            stamp = (
+                fingerprint(__version__, plan, options, task.path, *companions)
+                if task.path.exists()
+                else None
+            )
             if record_path.exists():
                 record = json.loads(record_path.read_bytes())
-                if record["stamp"] == stamp and all((self.folder / name).exists() for name in record["outputs"]):
+                if record["stamp"] == stamp and all(
+                    (self.folder / name).exists() for name in record["outputs"]
+                ):
                     return record | {"reused": True}
                 record_path.unlink()
             record = self._process(task, inputs, job.child(quietly)) | {"stamp": stamp}
@@ -103,11 +121,19 @@ class Batch:
 
     def _process(self, task: _Task, inputs: set[Path], job: Job) -> dict[str, Any]:
         scene, seeds = self.sources.open(task.path)
-        outputs = [self.folder / f"{task.name}{end}" for end in (f".labels{label_suffix(scene.image)}", ".overlay.png")]
+        outputs = [
+            self.folder / f"{task.name}{end}"
+            for end in (f".labels{label_suffix(scene.image)}", ".overlay.png")
+        ]
         if clash := inputs & {path.resolve() for path in outputs}:
-            raise ValueError(f"Its result would overwrite the input {clash.pop()}. Choose another output folder.")
+            raise ValueError(
+                f"Its result would overwrite the input {clash.pop()}. Choose another output folder."
+            )
         result = prepare(scene, task.plan, seeds, job)
-        background, objects = (which and Labelled(scene, None, model=result.model).number_of(which) for which in (self.background, self.objects))
+        background, objects = (
+            which and Labelled(scene, None, model=result.model).number_of(which)
+            for which in (self.background, self.objects)
+        )
         (self.folder / _RECORDS).mkdir(parents=True, exist_ok=True)
         (self.folder / _RECORDS / f"{task.name}.source").write_text(str(task.path.resolve()), "utf-8")
         if outputs[0].suffix == ".zarr":
@@ -125,7 +151,11 @@ class Batch:
             tables["objects"] = with_fractions(found, tables["measurements"])
         write_picture(outputs[1], overlay(labelled))
         columns = {name: table.to_dict("list") for name, table in tables.items()}
-        return {"outputs": [path.name for path in outputs], "tables": columns, "notes": result.notes + job.notes}
+        return {
+            "outputs": [path.name for path in outputs],
+            "tables": columns,
+            "notes": result.notes + job.notes,
+        }
 
     def _summed_up(self, records: dict[Path, dict[str, Any]], report: Report) -> Report:
         tables: dict[str, list[pd.DataFrame]] = {}
@@ -142,7 +172,9 @@ class Batch:
                 files = [str(path) if ambiguous else path.name] * len(columns["frame"])
                 tables.setdefault(name, []).append(pd.DataFrame({"file": files, **columns}))
         for name, parts in tables.items():
-            write_table(self.folder / f"{name}.csv", pd.concat([part for part in parts if len(part)] or parts))
+            write_table(
+                self.folder / f"{name}.csv", pd.concat([part for part in parts if len(part)] or parts)
+            )
         if tables and "objects" not in tables and (stale := self.folder / "objects.csv").exists():
             stale.replace(self.folder / "objects.previous.csv")
         return report
@@ -157,6 +189,12 @@ def _saved(model: Model, path: Path) -> Model:
                 return there
         except ValueError:
             pass  # not ours to judge: it is kept like any other
-        path.rename(next(kept for n in range(1, 10**6) if not (kept := path.with_suffix(f".previous-{n}.json")).exists()))
+        path.rename(
+            next(
+                kept
+                for n in range(1, 10**6)
+                if not (kept := path.with_suffix(f".previous-{n}.json")).exists()
+            )
+        )
     model.save(path)
     return model

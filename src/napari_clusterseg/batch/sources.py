@@ -54,7 +54,13 @@ class Sources:
 def _laid_on(mask: Any, scene: Scene) -> Any:
     """A mask from another format may hold the same axes in another order."""
     axes = scene.image.label_axes
-    return arranged(mask.data, mask.axes, axes) if mask.axes != axes and set(mask.axes) == set(axes) and mask.header.get("format") != scene.image.header.get("format") else mask
+    return (
+        arranged(mask.data, mask.axes, axes)
+        if mask.axes != axes
+        and set(mask.axes) == set(axes)
+        and mask.header.get("format") != scene.image.header.get("format")
+        else mask
+    )
 
 
 @dataclass
@@ -75,7 +81,9 @@ def kind_of(scene: Scene) -> str:
     return f"{3 if min(scene.shape) > 1 else 2}d-{channels}"
 
 
-def fit_kinds(sources: Sources, inputs: list[Path], method: Method, report: Report, job: Job) -> dict[str, tuple[Model, list[Path]]]:
+def fit_kinds(
+    sources: Sources, inputs: list[Path], method: Method, report: Report, job: Job
+) -> dict[str, tuple[Model, list[Path]]]:
     """A model for each kind of input, with the inputs of that kind. Those that fail go into the report."""
     if sources.seeds and not method.takes_seeds:
         raise ValueError(f"{method.slug} takes no seeds. Use competitive-agglomeration, or drop them.")

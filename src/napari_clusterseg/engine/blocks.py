@@ -51,14 +51,18 @@ def over_blocks(
     spread(work_and_take, blocks, job, step, most=_MOST_AT_ONCE if many else 1)
 
 
-def _on_cluster(
-    client: Any, work: Callable, blocks: Sequence, take: Callable, job: Job, step: str
-) -> None:
+def _on_cluster(client: Any, work: Callable, blocks: Sequence, take: Callable, job: Job, step: str) -> None:
     from distributed import as_completed
 
     # A task, not scattered data, so that the scheduler can make it again when a worker is lost.
     shared = client.submit(partial(partial, alone, work), pure=False)
-    futures = client.map(_call, [_Sealed(block) for block in blocks], work=shared, pure=False, key=f"clusterseg-{uuid.uuid4().hex}")
+    futures = client.map(
+        _call,
+        [_Sealed(block) for block in blocks],
+        work=shared,
+        pure=False,
+        key=f"clusterseg-{uuid.uuid4().hex}",
+    )
     pending = dict(zip(futures, blocks, strict=True))
     finished = as_completed(futures)
     del futures

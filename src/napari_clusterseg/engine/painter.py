@@ -74,7 +74,9 @@ class Painter:
 
     def part(self, names: Sequence[str], box: Box, job: Job) -> tuple[Parts, Scene]:
         """Outputs over any `box` of the image, from the tiles that it touches, and the scene that was read."""
-        tiles = [tile for block in self.labeller.scene.grid.blocks_over(box) for tile in self.labeller.tiles(block)]
+        tiles = [
+            tile for block in self.labeller.scene.grid.blocks_over(box) for tile in self.labeller.tiles(block)
+        ]
         tiles = [tile for tile in tiles if min(tile.clipped(box).shape) > 0]
         covered = Box(box.frame, min(tiles).start, max(tiles).stop)
         source = self.labeller.source(covered)

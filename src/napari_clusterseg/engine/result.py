@@ -132,7 +132,11 @@ class Result:
             )
         fit = self.fit.recounted(n_classes, job)
         labeller = replace(self.painter.labeller, model=fit.model(job))
-        return Result.of(labeller, fit, job, self.painter.tree)
+        recut = Result.of(labeller, fit, job, self.painter.tree)
+        if fit.ladder is self.fit.ladder:  # what comes before the cut has not changed
+            for name in set(fit.method.stages) - set(fit.method.class_stages):
+                recut._arrays.update({name: self._arrays[name]} if name in self._arrays else {})
+        return recut
 
     def with_model(self, model: Model) -> "Result":
         """The result under a renamed, recoloured or merged copy of its own model."""

@@ -118,7 +118,9 @@ class Pool:
         placed = _placed(seeds, scene, self._method, self._job)
         survey = Survey.of(scene, self._job, self._method.bleaching, self._size)
         if placed:
-            placed = placed.named_as({n: name for other in self._seedings for n, name in other.seeds.names.items()})
+            placed = placed.named_as(
+                {n: name for other in self._seedings for n, name in other.seeds.names.items()}
+            )
             self._seedings.append(Seeding(scene, placed, len(self._surveys)))
         self._surveys.append(survey)
 

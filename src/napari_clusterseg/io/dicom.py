@@ -12,13 +12,17 @@ from .limits import check_claim
 
 
 def read_dicom(files: list[Path]) -> Image:
-    slices = [(file, found) for file in files if "Rows" in (found := pydicom.dcmread(file, stop_before_pixels=True))]
+    slices = [
+        (file, found) for file in files if "Rows" in (found := pydicom.dcmread(file, stop_before_pixels=True))
+    ]
     if not slices:
         raise ValueError("it holds no image")
     if (count := len({found.get("SeriesInstanceUID") for _, found in slices})) > 1:
         raise ValueError(f"it holds {count} DICOM series. Put each in a folder of its own")
     first = slices[0][1]
-    across, down = np.reshape(_tag(first, "PlaneOrientationSequence", "ImageOrientationPatient") or (1, 0, 0, 0, 1, 0), (2, 3)).astype(float)
+    across, down = np.reshape(
+        _tag(first, "PlaneOrientationSequence", "ImageOrientationPatient") or (1, 0, 0, 0, 1, 0), (2, 3)
+    ).astype(float)
     normal = np.cross(across, down)
     planes, places = [], []
     for file, found in slices:
@@ -26,9 +30,17 @@ def read_dicom(files: list[Path]) -> Image:
         check_claim(file, (frames, found.Rows, found.Columns), np.uint8)
         pixels = _real_values(pydicom.dcmread(file))
         planes += list(pixels) if frames > 1 else [pixels]
-        places += [_tag(found, "PlanePositionSequence", "ImagePositionPatient", frame) for frame in range(frames)]
-    thickness = _tag(first, "PixelMeasuresSequence", "SpacingBetweenSlices") or _tag(first, "PixelMeasuresSequence", "SliceThickness")
-    order, corner, step = np.arange(len(planes)), np.array(places[0] or (0, 0, 0), float), normal * abs(float(thickness or 1))
+        places += [
+            _tag(found, "PlanePositionSequence", "ImagePositionPatient", frame) for frame in range(frames)
+        ]
+    thickness = _tag(first, "PixelMeasuresSequence", "SpacingBetweenSlices") or _tag(
+        first, "PixelMeasuresSequence", "SliceThickness"
+    )
+    order, corner, step = (
+        np.arange(len(planes)),
+        np.array(places[0] or (0, 0, 0), float),
+        normal * abs(float(thickness or 1)),
+    )
     if len(planes) > 1 and all(places) and (len(slices) > 1 or places[0] != places[-1]):
         order, corner, step = _stacked(np.array(places, float), normal)
     elif len(slices) > 1:
@@ -39,14 +51,21 @@ def read_dicom(files: list[Path]) -> Image:
     lengths = _tag(first, "PixelMeasuresSequence", "PixelSpacing") or first.get("ImagerPixelSpacing")
     row, column = map(float, lengths or (1, 1))
     # DICOM's patient axes point left, back and up; NIfTI's right, forward and up.
-    affine = np.diag([-1.0, -1, 1, 1]) @ np.vstack([np.column_stack([across * column, down * row, step, corner]), (0, 0, 0, 1)])
+    affine = np.diag([-1.0, -1, 1, 1]) @ np.vstack(
+        [np.column_stack([across * column, down * row, step, corner]), (0, 0, 0, 1)]
+    )
     spacing = (float(step @ normal), row, column)[0 if "z" in axes else 1 :] if lengths else None
-    return Image(data, axes, spacing, "mm" if lengths else None, colour, header={"format": "nifti", "affine": affine})
+    return Image(
+        data, axes, spacing, "mm" if lengths else None, colour, header={"format": "nifti", "affine": affine}
+    )
 
 
 def _tag(dataset: Any, group: str, name: str, frame: int = 0) -> Any:
     """A value from its classic place or, in an enhanced file, from its functional group."""
-    holders = [*dataset.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1], *dataset.get("SharedFunctionalGroupsSequence", [])]
+    holders = [
+        *dataset.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1],
+        *dataset.get("SharedFunctionalGroupsSequence", []),
+    ]
     return next((holder[group][0].get(name) for holder in holders if holder.get(group)), dataset.get(name))
 
 
@@ -67,5 +86,7 @@ def _stacked(places: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.nda
     order = np.argsort(places @ normal, kind="stable")
     gaps = np.diff(places[order] @ normal)
     if gaps.min() <= 0 or gaps.max() > 1.2 * gaps.min():
-        raise ValueError(f"its slices lie {gaps.min():.3g} to {gaps.max():.3g} mm apart: some are missing or repeated")
+        raise ValueError(
+            f"its slices lie {gaps.min():.3g} to {gaps.max():.3g} mm apart: some are missing or repeated"
+        )
     return order, places[order[0]], (places[order[-1]] - places[order[0]]) / len(gaps)

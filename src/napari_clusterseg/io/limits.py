@@ -12,7 +12,9 @@ _ALWAYS_PLAUSIBLE = 2**28
 _BEST_COMPRESSION = 50_000  # beyond what any codec reaches on a blank image
 
 
-def check_claim(path: Path, shape: Sequence[int], dtype: Any, *, loaded: bool = True, ratio: int = _BEST_COMPRESSION) -> None:
+def check_claim(
+    path: Path, shape: Sequence[int], dtype: Any, *, loaded: bool = True, ratio: int = _BEST_COMPRESSION
+) -> None:
     """`ratio` is the most that the format could have compressed the pixels."""
     claimed = math.prod(map(int, shape)) * np.dtype(dtype).itemsize
     if claimed > max(_ALWAYS_PLAUSIBLE, ratio * path.stat().st_size):

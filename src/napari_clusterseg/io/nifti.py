@@ -22,7 +22,14 @@ def read_nifti(path: Path) -> Image:
     unit = header.get_xyzt_units()[0].replace("unknown", "mm")
     sizes = {axis: (length, unit) for axis, length in zip("xyz", header.get_zooms(), strict=False)}
     kept = {"format": "nifti", "nifti": header}
-    return Image(data, axes, colour=colour, alpha=colour and data.shape[-1] == 4, header=kept, **calibration(axes, sizes))
+    return Image(
+        data,
+        axes,
+        colour=colour,
+        alpha=colour and data.shape[-1] == 4,
+        header=kept,
+        **calibration(axes, sizes),
+    )
 
 
 def write_nifti(path: Path, labels: Image) -> None:
@@ -33,8 +40,12 @@ def write_nifti(path: Path, labels: Image) -> None:
         scan.header["cal_min"] = scan.header["cal_max"] = 0
     else:
         in_mm = METRES.get(labels.unit or "mm", 1e-3) / 1e-3
-        affine = labels.header.get("affine", np.diag([*np.multiply(labels.along("xyz", labels.spacing, 1.0), in_mm), 1]))
-        scan = nibabel.Nifti1Image(arranged(labels.data, labels.axes, "xyzt"[: 3 + ("t" in labels.axes)]), affine)
+        affine = labels.header.get(
+            "affine", np.diag([*np.multiply(labels.along("xyz", labels.spacing, 1.0), in_mm), 1])
+        )
+        scan = nibabel.Nifti1Image(
+            arranged(labels.data, labels.axes, "xyzt"[: 3 + ("t" in labels.axes)]), affine
+        )
         scan.set_qform(affine, code="scanner")
         scan.header.set_xyzt_units("mm")
     scan.header.set_intent("label")

@@ -48,9 +48,18 @@ def overlay(labelled: Labelled, side: int = 512) -> np.ndarray:
     box = middle_plane(labelled.scene)
     labels, source = labelled.read(box, Job())
     thinned = (0, *[slice(None, None, -(-max(box.shape) // side))] * 2)
-    return tinted(as_rgb(source.read(box).pixels[thinned], bool(source.image.colour)), labels[thinned], labelled.model)
+    return tinted(
+        as_rgb(source.read(box).pixels[thinned], bool(source.image.colour)), labels[thinned], labelled.model
+    )
 
 
 def write_picture(path: Path, rgb: np.ndarray) -> None:
     with written_whole(path) as draft:
-        draft.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(rgb), level=1, strategy="rle", filter="sub"))
+        draft.write_bytes(
+            imagecodecs.png_encode(
+                np.ascontiguousarray(rgb),
+                level=1,
+                strategy=imagecodecs.PNG.STRATEGY.RLE,
+                filter=imagecodecs.PNG.FILTER.SUB,
+            )
+        )

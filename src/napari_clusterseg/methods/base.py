@@ -42,6 +42,7 @@ class Method(FeatureOptions):
     class_stages: ClassVar[tuple[str, ...]] = (FINAL,)  # numbered as the classes are
     region_stages: ClassVar[tuple[str, ...]] = ()  # numbered in each tile, and joined across tiles
     maps: ClassVar[tuple[str, ...]] = ()  # further outputs, shown as images
+    point_sets: ClassVar[tuple[str, ...]] = ()  # sets of places that the fit singles out, shown as points
     takes_seeds: ClassVar[bool] = False
     learns: ClassVar[type[Clusters]] = Clusters
     paper: ClassVar[dict[str, Any]]

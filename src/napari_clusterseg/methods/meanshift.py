@@ -12,6 +12,7 @@ from ..core.cached import cached_property
 from ..core.frozen import Matrix, setting
 from ..core.grid import Extent, add
 from ..core.scene import Steps
+from ..features.sample import rows
 from ..features.space import Tile
 from ..features.study import Study
 from ..features.windows import reach
@@ -20,7 +21,7 @@ from ..kernels.meanshift import lift, seek_modes
 from .base import FINAL, Ladder, Outputs
 from .clusters import Clusters, Decision
 from .finish import finish, histogram
-from .pieces import link, sums_by, without_small
+from .pieces import link, painted, sums_by, without_small
 from .points import Points
 from .regional import RegionalMethod, region_colours
 from .ward import WardTree
@@ -155,9 +156,7 @@ class MeanShift(RegionalMethod):
 
         @cache
         def decision() -> Decision:
-            sums = sums_by(filtering.regions, tile.planes)
-            means = (sums[:, :-1] / np.maximum(sums[:, -1:], 1)).T.astype(np.float32, order="C")
-            return Decision(tile, clusters, self.vote_strength, means.take(filtering.regions, axis=1))
+            return Decision(tile, clusters, self.vote_strength, painted(filtering.regions, tile.planes))
 
         return {
             "modes": lambda: filtering.groups,
@@ -165,7 +164,9 @@ class MeanShift(RegionalMethod):
             "merged regions": lambda: decision().first_guess,
             FINAL: lambda: self.clean_up(decision()),
             "confidence": lambda: decision().confidence(),
-            "filtered": lambda: tile.masked(filtering.modes[: len(tile.planes)]),
+            "filtered": lambda: tile.masked(
+                painted(filtering.groups, np.nan_to_num(rows(tile.windows).T.astype(np.float32, order="C")))
+            ),
             "bandwidth": lambda: tile.masked(
                 np.full(tile.windows.size, clusters.bandwidth, np.float32)
                 * self.factors(tile.planes, clusters)

@@ -106,6 +106,16 @@ class Model(Frozen):
         numbers = set(map(self.number_of, hidden))
         return self._changed("hidden", {number: number in numbers for number in self.names})
 
+    def styled_like(self, other: "Model") -> "Model":
+        """With the names and colours that the user gave an earlier fit, where it had the same classes."""
+        if other.edits or list(other.names) != list(self.names):
+            return self
+        unnamed = all(entry == Class.numbered(entry.number) for entry in self.classes)
+        pairs = zip(self.classes, other.classes, strict=True)
+        return self.replace(
+            classes=tuple(old if unnamed else old.replace(name=new.name) for new, old in pairs)
+        )
+
     def with_split(self, number: int, centres: np.ndarray) -> "Model":
         """Share a class among `centres`. The first keeps its number, and the rest follow the highest."""
         highest = max([*self.names, *(edit.source for edit in self.edits)])

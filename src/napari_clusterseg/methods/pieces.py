@@ -19,6 +19,12 @@ def sums_by(numbers: np.ndarray, planes: np.ndarray) -> np.ndarray:
     return sums
 
 
+def painted(numbers: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """`planes` with each piece at its mean."""
+    sums = sums_by(numbers, planes)
+    return (sums[:, :-1] / np.maximum(sums[:, -1:], 1)).T.astype(np.float32, order="C").take(numbers, axis=1)
+
+
 def neighbours(numbers: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Two rows of flattened places: neighbouring pixels of different pieces."""
     pairs = np.empty((2, len(numbers) * len(offsets) + 1), np.int32)

@@ -52,6 +52,7 @@ class SpectralAffinity(RegionalMethod):
     stages = ("landmark cells", "exemplar clusters", FINAL)
     leaves = "pieces"
     maps = ("eigenvectors",)
+    point_sets = ("landmarks", "exemplars")
     learns = SpectralClusters
     paper: ClassVar[dict[str, Any]] = {
         "colour": "channels",

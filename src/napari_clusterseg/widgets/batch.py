@@ -1,0 +1,93 @@
+"""A folder of images, for users who never open a terminal."""
+
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import ComboBox, FileEdit, LineEdit, PushButton, SpinBox
+
+from ..batch.run import Batch
+from ..batch.sources import Report, Sources
+from ..core.settings import settings_of
+from ..methods.base import Method
+from ..methods.model import load_model
+from ..methods.registry import methods
+from .form import control_for
+from .panel import Panel, fields, folded
+
+_MOST_NOTES = 12
+
+
+def _chosen(edit: FileEdit) -> Path | None:
+    return Path(edit.value) if edit.line_edit.value.strip() else None
+
+
+class BatchWidget(Panel):
+    def __init__(self, napari_viewer: Any = None) -> None:
+        super().__init__(napari_viewer)
+        self.inputs = FileEdit(mode="d", label="Images", tooltip="A folder, searched with its subfolders.")
+        self.output = FileEdit(
+            mode="d", label="Results", tooltip="The folder for labels, overlays and measurements.csv."
+        )
+        self.model = FileEdit(
+            filter="*.json",
+            label="Model",
+            tooltip="A saved model. Without one, the method is fitted on all the images.",
+        )
+        kinds = [
+            (kind.title, kind)
+            for kind in sorted(methods().values(), key=lambda kind: kind.slug != "incomplete-kmeans")
+        ]
+        self.kind = ComboBox(
+            choices=kinds, label="Or method", tooltip="The method to fit where there is no model."
+        )
+        self.count = control_for(settings_of(Method)[0])
+        self.background = LineEdit(
+            label="Background", tooltip="A class, by name or number, that fractions leave out."
+        )
+        self.objects = LineEdit(
+            label="Objects of", tooltip="A class, by name or number, whose objects go into objects.csv."
+        )
+        self.min_size = SpinBox(
+            value=1, min=1, max=10**9, label="Smallest", tooltip="Drop objects of fewer pixels."
+        )
+        self.axes = LineEdit(
+            label="Axes", tooltip="A letter of t z y x c for each axis, in place of the files' own."
+        )
+        self.masks = FileEdit(mode="d", label="Masks", tooltip="A folder of masks, named like their images.")
+        self.run_button = PushButton(
+            text="Run", tooltip="Label and measure every image. A stopped run goes on where it was."
+        )
+        self._main = fields(
+            self.inputs, self.output, self.model, self.kind, self.count, self.background, self.objects
+        )
+        self._more = fields(self.min_size, self.axes, self.masks)
+        for edit in (self.inputs, self.output, self.model, self.masks):
+            edit.choose_btn.text = "…"
+        self.lay_out(self._main, folded("More settings", self._more), self.run_button, self.runner)
+        self.model.changed.connect(self._model_chosen)
+        self.run_button.changed.connect(lambda: self.runner.attempt(self._start))
+
+    def _model_chosen(self, _: Any = None) -> None:
+        self.kind.enabled = self.count.enabled = _chosen(self.model) is None
+
+    def _start(self) -> None:
+        inputs, folder, model = map(_chosen, (self.inputs, self.output, self.model))
+        if inputs is None or folder is None:
+            raise ValueError("Choose a folder of images, and a folder for the results.")
+        plan = load_model(model) if model else self.kind.value(n_classes=self.count.value or None)
+        axes, background, objects = (
+            edit.value.strip() or None for edit in (self.axes, self.background, self.objects)
+        )
+        batch = Batch(
+            Sources((inputs,), axes, mask=_chosen(self.masks)),
+            folder,
+            background,
+            objects,
+            self.min_size.value,
+        )
+        self.runner.start(lambda job: batch.run(plan, job), lambda report: self._present(report, folder))
+
+    def _present(self, report: Report, folder: Path) -> None:
+        failures = [f"{path.name}: {cause}" for path, cause in report.failed.items()]
+        more = [f"… and {len(report.notes) - _MOST_NOTES} more notes."] * (len(report.notes) > _MOST_NOTES)
+        self.runner.say("\n".join([report.summary(folder), *failures, *report.notes[:_MOST_NOTES], *more]))

@@ -1,0 +1,146 @@
+"""The table of classes or objects, which follows the labels as they are edited."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+from magicgui.widgets import CheckBox, ComboBox, SpinBox
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtWidgets import QFileDialog, QTableView
+
+from ..analysis.measurements import measure, with_fractions
+from ..analysis.objects import find_objects
+from ..core.job import Job
+from ..io.tables import write_table
+from .outputs import Output, label_colours
+from .panel import Panel, button, fields, folded
+from .runner import Runner
+from .views import View
+
+OBJECTS = "objects"
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = pd.DataFrame()
+
+    def show(self, table: pd.DataFrame) -> None:
+        self.beginResetModel()
+        self.table = table
+        self.endResetModel()
+
+    def rowCount(self, _: Any = None) -> int:
+        return len(self.table)
+
+    def columnCount(self, _: Any = None) -> int:
+        return self.table.shape[1]
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        value = self.table.iat[index.row(), index.column()]
+        return "" if pd.isna(value) else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+    def headerData(
+        self, section: int, orientation: Any, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> str | None:
+        wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return str(self.table.columns[section]) if wanted and section < self.table.shape[1] else None
+
+
+class MeasurePanel:
+    """Measures while it is unfolded. `labels` gives the layer's data as it is now, and `show` adds a layer."""
+
+    def __init__(self, panel: Panel, labels: Callable[[], Any], show: Callable[[Output], None]) -> None:
+        self._labels, self._show = labels, show
+        self._view: View | None = None
+        self.table = pd.DataFrame()
+        self.runner, self._rows, self._grid = Runner(panel.native), _Rows(), QTableView()
+        self.background = ComboBox(
+            choices=self._choices, label="Background", tooltip="A class that fractions leave out."
+        )
+        self.objects = ComboBox(
+            choices=self._choices, label="Objects of", tooltip="List each object of this class."
+        )
+        self.min_size = SpinBox(
+            value=1, min=1, max=10**9, label="Smallest", tooltip="Drop objects of fewer pixels."
+        )
+        self.split = CheckBox(
+            value=True, text="Split touching objects", tooltip="Part objects at their necks, by watershed."
+        )
+        self._fields = fields(self.background, self.objects, self.min_size, self.split)
+        self._grid.setModel(self._rows)
+        self._grid.verticalHeader().hide()
+        self._grid.horizontalHeader().setResizeContentsPrecision(20)
+        self._grid.setFixedHeight(170)
+        export = button("Export CSV…", "Save the table.", lambda: self.runner.attempt(self._ask_and_export))
+        self.native = folded("Measure", self._fields, self._grid, self.runner, export)
+        self.refresh = panel.debounced(self._measure, 100)
+        self._fields.changed.connect(self.refresh)
+        self.native.toggled.connect(self.refresh)
+
+    def _choices(self, _: Any) -> list[tuple[str, int | None]]:
+        names = self._view.result.model.names if self._view else {}
+        return [("(none)", None), *((name, number) for number, name in names.items())]
+
+    def follow(self, view: View | None) -> None:
+        self._view = view
+        self.runner.cancel()
+        for box in (self.background, self.objects):
+            before = box.value
+            box.reset_choices()
+            box.value = before if before in box.choices else None
+        self._present(pd.DataFrame(), None)
+        self.refresh()
+
+    def _measure(self) -> None:
+        for control in (self.min_size, self.split):
+            control.enabled = self.objects.value is not None
+        if not self.native.isExpanded():
+            return
+        if (view := self._view) is None or (labels := self._labels()) is None:
+            self.runner.say("Press Segment first.")
+            return
+        image, model, placement = view.result.image, view.result.model, view.placement
+        background, objects, least, split = (box.value for box in self._fields)
+
+        def work(job: Job) -> tuple[pd.DataFrame, Output | None]:
+            table = measure(placement.unshown(labels), image, background=background, model=model, job=job)
+            if objects is None:
+                return table, None
+            found = find_objects(
+                placement.unshown(labels), objects, image, min_size=least, split=split, model=model, job=job
+            )
+            layer = Output(
+                OBJECTS,
+                "labels",
+                placement.shown(found.labels),
+                placement.keywords(),
+                {"colormap": label_colours(), "opacity": 0.9},
+            )
+            # Lazy objects would be computed by napari as it draws, so they are only listed.
+            return with_fractions(found.table, table), None if view.result.scene.lazy else layer
+
+        self.runner.start(work, lambda found: self._present(*found))
+
+    def _present(self, table: pd.DataFrame, layer: Output | None) -> None:
+        self.table = table
+        alike = [
+            name
+            for name in ("frame", "pixels")
+            if name in table and (name == "pixels" or not table[name].any())
+        ]
+        self._rows.show(table.drop(columns=alike))
+        self._grid.resizeColumnsToContents()
+        self.runner.say(f"{len(table)} objects." if "object" in table else "")
+        if layer:
+            self._show(layer)
+
+    def _ask_and_export(self) -> None:
+        if self.table.columns.empty:
+            raise ValueError("There is no table yet. Press Segment first.")
+        if path := QFileDialog.getSaveFileName(
+            self.native, "Export table", "measurements.csv", "CSV (*.csv)"
+        )[0]:
+            write_table(path, self.table)

@@ -1,0 +1,86 @@
+"""The part of a large image that is on screen, labelled by the model of the whole."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.grid import Box
+from ..core.image import Image
+from ..core.job import Job
+from ..core.scene import Scene, arranged
+from ..engine.labeller import Labeller
+from ..engine.result import Result
+from ..methods.base import FINAL
+from .outputs import Output, label_colours
+from .source import Snapshot
+from .views import View
+
+PREVIEW = "preview"
+_WIDEST = {2: 2048, 3: 160}  # by the number of axes on screen; of a wider view, the middle is taken
+
+
+@dataclass(frozen=True)
+class Viewport:
+    level: int
+    box: Box  # in that level's pixels
+    factors: tuple[float, ...]
+
+    @classmethod
+    def of(cls, viewer: Any, layer: Any, axes: str) -> "Viewport":
+        level = int(layer.data_level) if layer.multiscale else 0
+        shape, factors = (
+            np.array(layer.level_shapes[level][: layer.ndim]),
+            layer.downsample_factors[level][: layer.ndim],
+        )
+        here = np.clip(
+            np.rint(np.divide(layer.world_to_data(viewer.dims.point), factors)), 0, shape - 1
+        ).astype(int)
+        start, stop = here, here + 1
+        shown = [
+            axis for shown in viewer.dims.displayed if (axis := shown - viewer.dims.ndim + layer.ndim) >= 0
+        ]
+        for axis in shown:
+            first, last = np.clip(layer.corner_pixels[:, axis], 0, shape[axis] - 1)
+            first, last = (first, last + 1) if last > first and len(shown) == 2 else (0, shape[axis])
+            excess = max(0, last - first - _WIDEST.get(len(shown), 2048))
+            start[axis], stop[axis] = first + excess // 2, last - (excess + 1) // 2
+        first_of, last_of = (dict(zip(axes, ends.tolist(), strict=False)) for ends in (start, stop))
+        box = Box(
+            first_of.get("t", 0),
+            tuple(first_of.get(a, 0) for a in "zyx"),
+            tuple(last_of.get(a, 1) for a in "zyx"),
+        )
+        return cls(level, box, tuple(map(float, factors)))
+
+    def crop(self, scene: Scene) -> Scene:
+        """The box as an image of its own, in memory."""
+        image, (_, pixels, mask) = scene.image, scene.read(self.box)
+        return Scene.of(
+            Image(pixels, "zyxc", image.along("zyx", image.spacing, 1.0), colour=image.colour), mask=mask
+        )
+
+
+def preview_of(result: Result, snapshot: Snapshot, viewport: Viewport, job: Job) -> View:
+    """`result` is prepared on the whole image, or else is that of the viewport's crop."""
+    if result.scene.lazy:
+        whole = result.painter.labeller
+        coarse = (
+            Labeller(snapshot.scene(viewport.level), whole.model, whole.lighting) if viewport.level else whole
+        )
+        labels = replace(result.painter, labeller=coarse).part([FINAL], viewport.box, job)[0][FINAL]
+    else:
+        labels = result.labels
+    placement, box = snapshot.placement, viewport.box
+    corner = dict(zip("tzyx", (box.frame, *box.start), strict=True))
+    start = np.multiply([corner.get(axis, 0) for axis in placement.axes], viewport.factors)
+    data = placement.shown(np.ascontiguousarray(arranged(labels, "zyx", placement.label_axes)))
+    keywords = placement.keywords(start, viewport.factors) | {"colormap": label_colours(result.model)}
+    remark = f"Preview of the view at level {viewport.level}. Segment writes the whole image at level 0."
+    return View(
+        result,
+        placement,
+        [Output(PREVIEW, "labels", data, keywords, {"opacity": 0.55})],
+        np.bincount(labels.ravel()),
+        remark,
+    )

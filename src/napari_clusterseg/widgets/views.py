@@ -1,0 +1,134 @@
+"""A result as the data of layers. Runs in the worker."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.grid import Box
+from ..core.job import Job
+from ..engine.labelled import Labelled
+from ..engine.result import Result
+from ..io.read import read
+from ..io.store import write_store
+from ..methods.base import FINAL
+from .geometry import Placement
+from .outputs import Output, label_colours
+
+UNCERTAINTY = "uncertainty"
+_RINGS = {"face_color": "transparent", "border_width": 0.2, "out_of_slice_display": True}
+_RING_COLOURS = {"doubtful seeds": "red", "exemplars": "yellow"}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    result: Result
+    placement: Placement
+    outputs: list[Output]
+    sizes: np.ndarray  # the pixels of each label
+    remark: str = ""
+
+    def with_result(self, result: Result) -> "View":
+        return replace(self, result=result)
+
+
+def marker_size(placement: Placement) -> float:
+    return max(3.0, max(placement.shape[-2:]) / 50)
+
+
+def whole_view(result: Result, placement: Placement, extras: list[str], job: Job) -> View:
+    """Every stage, with the last on top, and those of `extras` that the result has."""
+    method, geometry = result.model.method, placement.keywords()
+    arrays = result.compute([*method.stages, *(name for name in extras if name in result.maps)], job)
+    outputs = []
+    for stage in method.stages:
+        colours = label_colours(result.model if stage in method.class_stages else None)
+        # A copy, so that painting on the layer leaves the result as it was.
+        data = placement.shown(arrays[stage].copy("K"))
+        outputs.append(
+            Output(
+                stage,
+                "labels",
+                data,
+                geometry | {"colormap": colours},
+                {"visible": stage == FINAL, "opacity": 0.55},
+            )
+        )
+    for name in (name for name in extras if name in arrays):
+        outputs += _images(name, arrays[name], result, placement)
+    if UNCERTAINTY in extras:
+        doubt = (1 - result.compute(["confidence"], job)["confidence"]) * (arrays[FINAL] > 0)
+        style = {"colormap": "inferno", "blending": "additive", "contrast_limits": (0, 1)}
+        outputs.append(Output(UNCERTAINTY, "image", placement.shown(doubt), geometry, style))
+    return View(result, placement, outputs + _points(result, placement, extras), _sizes(arrays[FINAL]))
+
+
+def _sizes(labels: np.ndarray) -> np.ndarray:
+    values, length = labels.ravel("K"), int(labels.max()) + 1
+    return np.sum(
+        [np.bincount(values[i : i + 2**18], minlength=length) for i in range(0, len(values), 2**18)], axis=0
+    )
+
+
+def _images(name: str, planes: np.ndarray, result: Result, placement: Placement) -> list[Output]:
+    geometry = placement.keywords()
+    if planes.ndim == len(placement.label_axes):
+        return [
+            Output(name, "image", placement.shown(planes), geometry, {"colormap": "viridis", "rgb": False})
+        ]
+    if name == "memberships":
+        return [
+            Output(
+                f"membership {c.number}",
+                "image",
+                placement.shown(planes[c.number - 1]),
+                geometry,
+                {"colormap": c.colour, "blending": "additive", "contrast_limits": (0, 1), "rgb": False},
+            )
+            for c in result.model.classes
+            if c.number <= len(planes)
+        ]
+    shown = np.stack([placement.shown(plane) for plane in planes[: 3 if len(planes) >= 3 else 1]], axis=-1)
+    shown = (shown - shown.min()) / (np.ptp(shown) or 1)
+    return [
+        Output(
+            name, "image", shown if len(planes) >= 3 else shown[..., 0], geometry, {"rgb": len(planes) >= 3}
+        )
+    ]
+
+
+def _points(result: Result, placement: Placement, extras: list[str]) -> list[Output]:
+    wanted = [*extras, "doubtful seeds"] if result.painter.labeller.seeds else extras
+    found = result.points if set(wanted) & {*result.model.method.point_sets, "doubtful seeds"} else {}
+    return [
+        Output(
+            name,
+            "points",
+            placement.shown_points(rows),
+            placement.keywords(),
+            _RINGS | {"border_color": _RING_COLOURS.get(name, "white"), "size": 1.8 * marker_size(placement)},
+        )
+        for name, rows in found.items()
+        if name in wanted and len(rows)
+    ]
+
+
+def stored_view(result: Result, placement: Placement, path: Path, job: Job) -> View:
+    """Write the labels of a large image, and show the store."""
+    counts = write_store(path, Labelled.of(result), job, _count_block).values()
+    sizes = np.sum([np.pad(part, (0, max(map(len, counts)) - len(part))) for part in counts], axis=0)
+    store = read(path)
+    levels: list[Any] = [placement.shown(level, store.axes) for level in (store.data, *store.levels)]
+    keywords = placement.keywords() | {"colormap": label_colours(result.model)}
+    return View(
+        result,
+        placement,
+        [Output(FINAL, "labels", levels, keywords, {"opacity": 0.55})],
+        sizes,
+        f"Saved to {path}.",
+    )
+
+
+def _count_block(block: Box, labels: np.ndarray, *_: Any) -> np.ndarray:
+    return _sizes(labels)
