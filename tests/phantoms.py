@@ -96,9 +96,7 @@ def stained_field(share, seed=0, side=160):
 def clicks(truth, each=5, seed=0):
     rng, seeds = np.random.default_rng(seed), np.zeros(truth.shape, "u1")
     for number in np.unique(truth):
-        seeds.flat[
-            rng.choice(np.flatnonzero(ndimage.binary_erosion(truth == number)), each, replace=False)
-        ] = number
+        seeds.flat[rng.choice(np.flatnonzero(ndimage.binary_erosion(truth == number)), each, replace=False)] = number
     return seeds
 
 

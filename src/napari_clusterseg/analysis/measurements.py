@@ -89,9 +89,7 @@ def class_table(labelled: Labelled, sums: dict[Box, np.ndarray], background: int
             "class": numbers,
             "name": [labelled.names.get(number, f"{word} {number}") for number in numbers.tolist()],
             **size_columns(pixels, labelled.scene.image),
-            "fraction": np.where(
-                counted, share(pixels, np.bincount(frames, pixels * counted)[frames]), np.nan
-            ),
+            "fraction": np.where(counted, share(pixels, np.bincount(frames, pixels * counted)[frames]), np.nan),
             **mean_columns(rows[:, 1:], labelled.scene.image),
         }
     )

@@ -6,7 +6,7 @@ given as `ignore`. A truth with one more leading axis holds several people's, an
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,7 @@ from scipy.stats import entropy
 
 from ..engine.result import Result
 
-Table = sparse.coo_array  # pixels by (true class, label)
+Table: TypeAlias = sparse.coo_array  # pixels by (true class, label)
 
 
 def _against_truth(score: Callable[[Table], float]) -> Callable[..., float]:
@@ -24,9 +24,7 @@ def _against_truth(score: Callable[[Table], float]) -> Callable[..., float]:
         labels, truth = np.asarray(labels), np.asarray(truth)
         if labels.shape not in (truth.shape, truth.shape[1:]):
             raise ValueError(f"The labels have shape {labels.shape}, but the truth has {truth.shape}.")
-        return float(
-            np.mean([score(_table(labels.ravel(), one, ignore)) for one in truth.reshape(-1, labels.size)])
-        )
+        return float(np.mean([score(_table(labels.ravel(), one, ignore)) for one in truth.reshape(-1, labels.size)]))
 
     del scored.__wrapped__
     return scored
@@ -69,9 +67,7 @@ def dice(table: Table) -> float:
 def nmi(table: Table) -> float:
     """Mutual information over the geometric mean of the two entropies."""
     true, found = map(entropy, _sizes(table))
-    return (
-        (true + found - entropy(table.data)) / np.sqrt(true * found) if true * found else float(true == found)
-    )
+    return (true + found - entropy(table.data)) / np.sqrt(true * found) if true * found else float(true == found)
 
 
 @_against_truth

@@ -63,7 +63,7 @@ class _Finder:
                 tile,
                 cutout,
                 sums,
-                None if self.labelled.lazy else pieces.astype(np.min_scalar_type(cutout.count)),
+                None if self.labelled.lazy else pieces.astype(np.min_scalar_type(cutout.pieces)),
             )
 
         return spread(survey_tile, self.tiles(block), job)
@@ -128,9 +128,7 @@ def objects_of(labelled: Labelled, number: int, min_size: int, split: bool, job:
     tiles = sorted(tables)
     sums = numbering.add_up(tables[tile] for tile in tiles)
     frames = np.zeros(len(sums), np.int64)
-    frames[numbering.numbers[1:]] = np.repeat(
-        [tile.frame for tile in tiles], [len(tables[tile]) for tile in tiles]
-    )
+    frames[numbering.numbers[1:]] = np.repeat([tile.frame for tile in tiles], [len(tables[tile]) for tile in tiles])
     large = sums[:, -1] >= max(1, min_size)
     numbering, sums = numbering.renumbered(np.cumsum(large) * large).compact(), sums[large]
 

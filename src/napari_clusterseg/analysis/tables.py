@@ -27,11 +27,7 @@ def size_columns(pixels: np.ndarray, image: Image) -> dict[str, Any]:
     axes = "zyx" if image.length("z") > 1 else "yx"
     sizes = pixels * math.prod(image.along(axes, image.spacing, 1.0))
     unit = (image.unit or "unit") if image.spacing else "px"
-    columns = {
-        "pixels": pixels.astype(np.int64),
-        "size": sizes,
-        "unit": unit.replace("um", "µm") + "²³"[len(axes) - 2],
-    }
+    columns = {"pixels": pixels.astype(np.int64), "size": sizes, "unit": unit.replace("um", "µm") + "²³"[len(axes) - 2]}
     if axes == "zyx" and unit in _ML_PER_CUBE:
         columns["volume_ml"] = sizes * _ML_PER_CUBE[unit]
     return columns
@@ -42,9 +38,7 @@ def mean_columns(sums: np.ndarray, image: Image) -> dict[str, np.ndarray]:
     names = image.channel_names or (("red", "green", "blue") if image.colour else ())
     names = names if len(set(names)) == channels else tuple(str(channel + 1) for channel in range(channels))
     means = share(sums[:, 3:-1], sums[:, -1:]).T
-    return {
-        "mean" if channels == 1 else f"mean_{name}": mean for name, mean in zip(names, means, strict=True)
-    }
+    return {"mean" if channels == 1 else f"mean_{name}": mean for name, mean in zip(names, means, strict=True)}
 
 
 def share(part: np.ndarray, whole: Any) -> np.ndarray:

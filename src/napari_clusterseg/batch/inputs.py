@@ -22,9 +22,7 @@ def find_inputs(given: Iterable[str | Path], passed_over: Iterable[Path | None] 
             paths = list(_search(path, skipped)) if path.is_dir() else [path]
         else:
             matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207 - may be absolute
-            paths = [
-                inner for match in matches if _is_wanted(match, skipped) for inner in _search(match, skipped)
-            ]
+            paths = [inner for match in matches if _is_wanted(match, skipped) for inner in _search(match, skipped)]
         # What matches nothing stays, to be reported with the files that fail.
         found |= {path.resolve(): path for path in paths or [path]}
     return list(found.values())
@@ -76,12 +74,8 @@ def companion(given: Path | None, image: Path) -> Path | None:
         return given
     own = re.compile(rf"{re.escape(stem_of(image))}([._-](mask|seeds|labels))?(\.csv)?", re.IGNORECASE)
     matches = [
-        path
-        for path in sorted(given.iterdir())
-        if own.fullmatch(stem_of(path)) and path.resolve() != image.resolve()
+        path for path in sorted(given.iterdir()) if own.fullmatch(stem_of(path)) and path.resolve() != image.resolve()
     ]
     if len(matches) > 1:
-        raise ValueError(
-            f"{given} has several files for {image.name}: {', '.join(path.name for path in matches)}."
-        )
+        raise ValueError(f"{given} has several files for {image.name}: {', '.join(path.name for path in matches)}.")
     return matches[0] if matches else None

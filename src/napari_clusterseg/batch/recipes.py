@@ -25,12 +25,7 @@ class Recipe:
 
     def python(self) -> str:
         plan = f"cs.load_model({self.plan!r})" if isinstance(self.plan, str) else f"cs.{self.plan!r}"
-        arguments = [
-            "image",
-            plan,
-            f"axes={self.axes!r}",
-            *[f"spacing={self.spacing!r}"] * bool(self.spacing),
-        ]
+        arguments = ["image", plan, f"axes={self.axes!r}", *[f"spacing={self.spacing!r}"] * bool(self.spacing)]
         if self.mask:
             arguments.append(f"mask=cs.read({self.mask!r})")
         if isinstance(self.seeds, Seeds):
@@ -44,12 +39,7 @@ class Recipe:
         words = ["apply", self.plan] if isinstance(self.plan, str) else ["segment", self.plan.slug]
         image = f"./{self.image}" if self.image.startswith("-") else self.image
         seeds = "seeds.csv" if isinstance(self.seeds, Seeds) else self.seeds
-        options: dict[str, Any] = {
-            "axes": self.axes,
-            "spacing": self.spacing,
-            "mask": self.mask,
-            "seeds": seeds,
-        }
+        options: dict[str, Any] = {"axes": self.axes, "spacing": self.spacing, "mask": self.mask, "seeds": seeds}
         options = {name: value for name, value in options.items() if value}
         options |= {} if isinstance(self.plan, str) else self.plan.model_dump(exclude_defaults=True)
         spelt = [word for name, value in options.items() for word in _spelt(name, value)]

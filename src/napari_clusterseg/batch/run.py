@@ -65,9 +65,7 @@ class Batch:
 
         work = partial(self._attempt, {path.resolve() for path in inputs}, job)
         small = [
-            task
-            for task in tasks
-            if len(tasks) > 1 and task.path.is_file() and task.path.stat().st_size < _SMALL_FILE
+            task for task in tasks if len(tasks) > 1 and task.path.is_file() and task.path.stat().st_size < _SMALL_FILE
         ]
         over_blocks(partial(work, True), small, take, job, "Files", lazy=True)
         for task in tasks:
@@ -80,15 +78,13 @@ class Batch:
     ) -> dict[Path, Method | Model]:
         if isinstance(plan, Model) or separately:
             return dict.fromkeys(inputs, plan)
-        kinds, plans = fit_kinds(self.sources, inputs, plan, report, job), {}
+        kinds, plans = fit_kinds(self.sources, inputs, plan, report, job), dict[Path, Model]()
         if len(kinds) > 1:
             report.notes.append(
                 f"The inputs are of {len(kinds)} kinds, and each has its own model: {', '.join(kinds)}."
             )
         for kind, (model, members) in kinds.items():
-            plans |= dict.fromkeys(
-                members, _saved(model, self.folder / f"model{f'-{kind}' * (len(kinds) > 1)}.json")
-            )
+            plans |= dict.fromkeys(members, _saved(model, self.folder / f"model{f'-{kind}' * (len(kinds) > 1)}.json"))
         return {path: plans[path] for path in inputs if path in plans}
 
     def _attempt(self, inputs: set[Path], job: Job, quietly: bool, task: _Task) -> dict[str, Any]:
@@ -98,16 +94,10 @@ class Batch:
             plan = task.plan.to_json() if isinstance(task.plan, Model) else repr(task.plan)
             companions = (companion(given, task.path) for given in (self.sources.mask, self.sources.seeds))
             options = replace(self, sources=replace(self.sources, given=()), folder=Path())
-            stamp = (
-                fingerprint(__version__, plan, options, task.path, *companions)
-                if task.path.exists()
-                else None
-            )
+            stamp = fingerprint(__version__, plan, options, task.path, *companions) if task.path.exists() else None
             if record_path.exists():
                 record = json.loads(record_path.read_bytes())
-                if record["stamp"] == stamp and all(
-                    (self.folder / name).exists() for name in record["outputs"]
-                ):
+                if record["stamp"] == stamp and all((self.folder / name).exists() for name in record["outputs"]):
                     return record | {"reused": True}
                 record_path.unlink()
             record = self._process(task, inputs, job.child(quietly)) | {"stamp": stamp}
@@ -121,14 +111,9 @@ class Batch:
 
     def _process(self, task: _Task, inputs: set[Path], job: Job) -> dict[str, Any]:
         scene, seeds = self.sources.open(task.path)
-        outputs = [
-            self.folder / f"{task.name}{end}"
-            for end in (f".labels{label_suffix(scene.image)}", ".overlay.png")
-        ]
+        outputs = [self.folder / f"{task.name}{end}" for end in (f".labels{label_suffix(scene.image)}", ".overlay.png")]
         if clash := inputs & {path.resolve() for path in outputs}:
-            raise ValueError(
-                f"Its result would overwrite the input {clash.pop()}. Choose another output folder."
-            )
+            raise ValueError(f"Its result would overwrite the input {clash.pop()}. Choose another output folder.")
         result = prepare(scene, task.plan, seeds, job)
         background, objects = (
             which and Labelled(scene, None, model=result.model).number_of(which)
@@ -151,11 +136,7 @@ class Batch:
             tables["objects"] = with_fractions(found, tables["measurements"])
         write_picture(outputs[1], overlay(labelled))
         columns = {name: table.to_dict("list") for name, table in tables.items()}
-        return {
-            "outputs": [path.name for path in outputs],
-            "tables": columns,
-            "notes": result.notes + job.notes,
-        }
+        return {"outputs": [path.name for path in outputs], "tables": columns, "notes": result.notes + job.notes}
 
     def _summed_up(self, records: dict[Path, dict[str, Any]], report: Report) -> Report:
         tables: dict[str, list[pd.DataFrame]] = {}
@@ -172,9 +153,7 @@ class Batch:
                 files = [str(path) if ambiguous else path.name] * len(columns["frame"])
                 tables.setdefault(name, []).append(pd.DataFrame({"file": files, **columns}))
         for name, parts in tables.items():
-            write_table(
-                self.folder / f"{name}.csv", pd.concat([part for part in parts if len(part)] or parts)
-            )
+            write_table(self.folder / f"{name}.csv", pd.concat([part for part in parts if len(part)] or parts))
         if tables and "objects" not in tables and (stale := self.folder / "objects.csv").exists():
             stale.replace(self.folder / "objects.previous.csv")
         return report
@@ -190,11 +169,7 @@ def _saved(model: Model, path: Path) -> Model:
         except ValueError:
             pass  # not ours to judge: it is kept like any other
         path.rename(
-            next(
-                kept
-                for n in range(1, 10**6)
-                if not (kept := path.with_suffix(f".previous-{n}.json")).exists()
-            )
+            next(kept for n in range(1, 10**6) if not (kept := path.with_suffix(f".previous-{n}.json")).exists())
         )
     model.save(path)
     return model

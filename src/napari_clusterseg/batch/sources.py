@@ -99,11 +99,11 @@ def fit_kinds(
             raise
         except Exception as error:
             report.failed[path] = explain(error)
-    models = {}
+    models: dict[str, tuple[Model, list[Path]]] = {}
     for kind, (pool, members) in pools.items():
         try:
             models |= {kind: (pool.model(), members)} if members else {}
         except ValueError as error:
             report.failed |= dict.fromkeys(members, explain(error))
-    report.notes += job.take_notes()
+        report.notes += [f"{kind}: " * (len(pools) > 1) + note for note in job.take_notes()]
     return models

@@ -39,11 +39,6 @@ def run_demo() -> None:
 
         open_demo()
         return
-    result, path = (
-        segment(immunohistochemistry(), IncompleteKMeans(), axes="yxc"),
-        Path("clusterseg-demo.png"),
-    )
+    result, path = (segment(immunohistochemistry(), IncompleteKMeans(), axes="yxc"), Path("clusterseg-demo.png"))
     picture_of_stages(result).save(path)
-    typer.echo(
-        "\n".join([*result.notes, f"There is no screen, so the stages were drawn in {path.resolve()}"])
-    )
+    typer.echo("\n".join([*result.notes, f"There is no screen, so the stages were drawn in {path.resolve()}"]))

@@ -29,9 +29,7 @@ def _sources(inputs: list[str], axes: str | None, spacing: str | None, *more: An
     try:
         lengths = tuple(map(float, spacing.replace(",", " ").split())) if spacing else None
     except ValueError:
-        raise ValueError(
-            f"--spacing {spacing} should be numbers with commas between, such as 2,0.5,0.5."
-        ) from None
+        raise ValueError(f"--spacing {spacing} should be numbers with commas between, such as 2,0.5,0.5.") from None
     return Sources(tuple(inputs), axes, lengths, *more)
 
 
@@ -68,9 +66,7 @@ def segment(
 
     sources = _sources(inputs, axes, spacing, unit, mask, seeds)
     with cluster(workers, scheduler), progress_bar() as job:
-        report = Batch(sources, output, background, objects, min_object_size, split).run(
-            plan, job, separately
-        )
+        report = Batch(sources, output, background, objects, min_object_size, split).run(plan, job, separately)
     conclude(report, report.summary(output))
 
 
@@ -100,17 +96,13 @@ def fit(
 
 
 app.add_typer(
-    typer.Typer(
-        cls=o.for_each_method(segment), no_args_is_help=True, subcommand_metavar="METHOD INPUT... -o FOLDER"
-    ),
+    typer.Typer(cls=o.for_each_method(segment), no_args_is_help=True, subcommand_metavar="METHOD INPUT... -o FOLDER"),
     name="segment",
     help="Fit one model on the inputs, then label and measure each.",
     epilog="Example: clusterseg segment meanshift-ward scans/ -o results --n-classes 3 --mask masks/",
 )
 app.add_typer(
-    typer.Typer(
-        cls=o.for_each_method(fit), no_args_is_help=True, subcommand_metavar="METHOD INPUT... -o MODEL"
-    ),
+    typer.Typer(cls=o.for_each_method(fit), no_args_is_help=True, subcommand_metavar="METHOD INPUT... -o MODEL"),
     name="fit",
     help="Fit one model on the inputs, and save it.",
     epilog="Example: clusterseg fit incomplete-kmeans a.tif b.tif -o model.json --n-classes 3",
@@ -139,9 +131,7 @@ def name(
         typer.echo(f"{number}  {text}")
 
 
-@app.command(
-    epilog="Example: clusterseg apply model.json fields/ -o results --background glass --objects nuclei"
-)
+@app.command(epilog="Example: clusterseg apply model.json fields/ -o results --background glass --objects nuclei")
 def apply(
     model: ModelFile,
     inputs: o.Inputs,

@@ -16,28 +16,18 @@ def _option(help: str, panel: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
-Inputs = Annotated[
-    list[str], typer.Argument(help="Files, folders or globs.", metavar="INPUT...", show_default=False)
-]
+Inputs = Annotated[list[str], typer.Argument(help="Files, folders or globs.", metavar="INPUT...", show_default=False)]
 Folder = Annotated[Path, typer.Option("-o", "--output", help="The folder for the results.", file_okay=False)]
 Axes = Annotated[str | None, _option("A letter of t z y x c for each axis, in place of the file's.", "Input")]
 Spacing = Annotated[str | None, _option("Pixel lengths in array order, such as 2,0.5,0.5.", "Input")]
 Unit = Annotated[str | None, _option("The unit of the spacing, such as um or mm.", "Input")]
-Mask = Annotated[
-    Path | None, _option("A mask for every input, or a folder of masks named like them.", "Input")
-]
-SeedFile = Annotated[
-    Path | None, _option("A label image or napari Points CSV, or a folder of them.", "Input")
-]
-Background = Annotated[
-    str | None, _option("A class, by name or number, that fractions leave out.", "Measuring")
-]
+Mask = Annotated[Path | None, _option("A mask for every input, or a folder of masks named like them.", "Input")]
+SeedFile = Annotated[Path | None, _option("A label image or napari Points CSV, or a folder of them.", "Input")]
+Background = Annotated[str | None, _option("A class, by name or number, that fractions leave out.", "Measuring")]
 Objects = Annotated[str | None, _option("A class whose objects go into objects.csv.", "Measuring")]
 ObjectSize = Annotated[int, _option("Drop objects of fewer pixels.", "Measuring", min=1)]
 Split = Annotated[bool, _option("Split touching objects by watershed (the default).", "Measuring")]
-Workers = Annotated[
-    int | None, _option("Start a local dask cluster of this many processes.", "Cluster", min=1)
-]
+Workers = Annotated[int | None, _option("Start a local dask cluster of this many processes.", "Cluster", min=1)]
 Scheduler = Annotated[str | None, _option("Join the dask cluster at this address.", "Cluster")]
 
 
@@ -90,8 +80,6 @@ def _with_settings(command: Callable[..., None], kind: Any) -> Any:
 def _annotation(setting: "Setting") -> Any:
     panel, default = "Settings" if setting.basic else "More settings", setting.default
     if setting.kind == "boolean":
-        return Annotated[
-            bool | None, _option(f"{setting.help} Default: {'on' if default else 'off'}.", panel)
-        ]
+        return Annotated[bool | None, _option(f"{setting.help} Default: {'on' if default else 'off'}.", panel)]
     help = f"{setting.help} Takes {setting.allowed}. Default: {'auto' if default is None else default}."
     return Annotated[str | None, _option(help, panel, metavar="VALUE")]

@@ -12,7 +12,5 @@ _PALETTE = (
 def class_colour(number: int) -> str:
     if number <= len(_PALETTE):
         return _PALETTE[number - 1]
-    channels = colorsys.hsv_to_rgb(
-        number * 0.618034 % 1, 0.5 + 0.2 * (number % 3), 0.95 - 0.25 * (number % 2)
-    )
+    channels = colorsys.hsv_to_rgb(number * 0.618034 % 1, 0.5 + 0.2 * (number % 3), 0.95 - 0.25 * (number % 2))
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)

@@ -12,7 +12,7 @@ class Frozen(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed, validated like a new one."""
-        return type(self)(**{**dict(self), **changes})
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and self.model_dump() == other.model_dump()
@@ -21,9 +21,7 @@ class Frozen(BaseModel):
         return hash(self.model_dump_json())
 
 
-def setting(
-    default: Any, title: str, help: str, *, unit: str = "", basic: bool = False, **limits: Any
-) -> Any:
+def setting(default: Any, title: str, help: str, *, unit: str = "", basic: bool = False, **limits: Any) -> Any:
     """Describe a setting once, for the form, the CLI and the reference. `basic` ones are not folded away."""
     extra: dict[str, Any] = {"unit": unit, "basic": basic}
     return Field(default, title=title, description=help, json_schema_extra=extra, **limits)

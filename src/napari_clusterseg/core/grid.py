@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Extent = tuple[int, ...]  # along z, y and x
 
@@ -36,9 +36,14 @@ class Box(NamedTuple):
     def clipped(self, to: "Box") -> "Box":
         return Box(self.frame, tuple(map(max, self.start, to.start)), tuple(map(min, self.stop, to.stop)))
 
-    def within(self, outer: "Box") -> tuple[slice, ...]:
-        """Where this box lies in an array that covers `outer`."""
-        return tuple(slice(a - o, b - o) for a, b, o in zip(self.start, self.stop, outer.start, strict=True))
+    def within(self, outer: "Box", *before: Any) -> Any:
+        """The index of this box in an array that covers `outer`, after any indices `before` it."""
+        return (*before, *(slice(a - o, b - o) for a, b, o in zip(self.start, self.stop, outer.start, strict=True)))
+
+
+def inner(shape: Extent, halo: Extent) -> Any:
+    """The index that takes `halo` off each side of an array whose last axes have `shape`."""
+    return (..., *(slice(reach, side - reach) for reach, side in zip(halo, shape, strict=True)))
 
 
 def add(*extents: Extent) -> Extent:
@@ -71,9 +76,7 @@ class Grid:
 
     @property
     def cuts(self) -> list[list[int]]:
-        return [
-            [*range(0, length, side), length] for length, side in zip(self.shape, self.block, strict=True)
-        ]
+        return [[*range(0, length, side), length] for length, side in zip(self.shape, self.block, strict=True)]
 
     def blocks(self) -> list[Box]:
         cuts = self.cuts

@@ -64,9 +64,7 @@ class Image:
 
     def with_labels(self, labels: Any) -> "Image":
         """`labels` with this image's geometry."""
-        return replace(
-            self, data=labels, axes=self.label_axes, colour=False, alpha=False, channel_names=(), levels=()
-        )
+        return replace(self, data=labels, axes=self.label_axes, colour=False, alpha=False, channel_names=(), levels=())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.data, dtype, copy=copy or None)
@@ -104,9 +102,7 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
     data = as_array(source)
     image = replace(source, data=data) if isinstance(source, Image) else Image(data)
     if image.dtype.kind not in "buif":
-        raise ValueError(
-            f"The image must hold real numbers, not {image.dtype}. For a file, use cs.read(path)."
-        )
+        raise ValueError(f"The image must hold real numbers, not {image.dtype}. For a file, use cs.read(path).")
     if 0 in image.shape:
         raise ValueError(f"The image is empty: its shape is {image.shape}.")
     axes = (axes or image.axes or guess_axes(image.shape)).lower()
@@ -138,9 +134,7 @@ def _check_axes(axes: str, shape: tuple[int, ...]) -> None:
 def _checked_spacing(spacing: Sequence[float], spatial_axes: str) -> tuple[float, ...]:
     lengths = np.asarray(spacing, float)
     if lengths.shape != (len(spatial_axes),) or not (np.isfinite(lengths) & (lengths > 0)).all():
-        raise ValueError(
-            f"spacing={spacing!r} must give one positive length for each axis of {spatial_axes!r}."
-        )
+        raise ValueError(f"spacing={spacing!r} must give one positive length for each axis of {spatial_axes!r}.")
     return tuple(lengths.tolist())
 
 

@@ -131,8 +131,7 @@ def label_axes_of(array: Any, image: Image, what: str) -> str:
         if tuple(array.shape) == tuple(map(image.length, axes)):
             return axes
     raise ValueError(
-        f"The {what} has shape {tuple(array.shape)}, but the image, read as {image.axes!r}, "
-        f"needs {image.label_shape}."
+        f"The {what} has shape {tuple(array.shape)}, but the image, read as {image.axes!r}, needs {image.label_shape}."
     )
 
 

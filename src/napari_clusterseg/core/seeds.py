@@ -42,9 +42,7 @@ def number_classes(classes: Sequence[Any]) -> tuple[np.ndarray, dict[int, str]]:
     numbers: dict[Any, int] = {}
     for value in (distinct := list(dict.fromkeys(classes))):
         if value is None or not str(value).strip() or (not isinstance(value, str) and str(value) in _MISSING):
-            raise ValueError(
-                f"Seed {list(map(str, classes)).index(str(value)) + 1} has no class. Give it one."
-            )
+            raise ValueError(f"Seed {list(map(str, classes)).index(str(value)) + 1} has no class. Give it one.")
         if not isinstance(value, str) or value.isdecimal():
             if float(value) % 1 or not 1 <= float(value) <= MAX_CLASSES:
                 raise ValueError(f"A seed's class is {value}. Use names, or numbers from 1 to {MAX_CLASSES}.")
@@ -117,9 +115,7 @@ def _from_labels(labels: Any, scene: Scene) -> PlacedSeeds | None:
             break
         part = read_box(labels, axes, block)[..., 0]
         found = np.unravel_index(np.flatnonzero(part != 0), part.shape)
-        places.append(
-            np.column_stack([np.full(len(found[0]), block.frame), np.transpose(found) + block.start])
-        )
+        places.append(np.column_stack([np.full(len(found[0]), block.frame), np.transpose(found) + block.start]))
         values.append(part[found])
     numbers = np.concatenate(values)
     number_classes(np.unique(numbers).tolist())

@@ -38,16 +38,8 @@ def settings_of(kind: type[Frozen]) -> list[Setting]:
     for name, schema in kind.model_json_schema()["properties"].items():
         form = schema.get("anyOf", [schema])[0]
         least, most = form.get("minimum", form.get("exclusiveMinimum")), form.get("maximum")
-        described = (
-            schema["title"],
-            schema["description"],
-            form["type"],
-            schema["default"],
-            "anyOf" in schema,
-        )
+        described = (schema["title"], schema["description"], form["type"], schema["default"], "anyOf" in schema)
         found.append(
-            Setting(
-                name, *described, tuple(form.get("enum", ())), least, most, schema["unit"], schema["basic"]
-            )
+            Setting(name, *described, tuple(form.get("enum", ())), least, most, schema["unit"], schema["basic"])
         )
     return sorted(found, key=lambda setting: (setting.name != "n_classes", not setting.basic))

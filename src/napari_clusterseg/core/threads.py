@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from .job import Job
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 _state = threading.local()
 
 

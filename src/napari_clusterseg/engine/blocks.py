@@ -15,7 +15,8 @@ from ..core.grid import Box, Grid
 from ..core.job import Job
 from ..core.threads import alone, is_alone, spread
 
-Block, Outcome = TypeVar("Block"), TypeVar("Outcome")
+Block = TypeVar("Block")
+Outcome = TypeVar("Outcome")
 _MOST_AT_ONCE = 4  # blocks in memory on one machine; with more cores than this, tiles are spread too
 
 
@@ -57,11 +58,7 @@ def _on_cluster(client: Any, work: Callable, blocks: Sequence, take: Callable, j
     # A task, not scattered data, so that the scheduler can make it again when a worker is lost.
     shared = client.submit(partial(partial, alone, work), pure=False)
     futures = client.map(
-        _call,
-        [_Sealed(block) for block in blocks],
-        work=shared,
-        pure=False,
-        key=f"clusterseg-{uuid.uuid4().hex}",
+        _call, [_Sealed(block) for block in blocks], work=shared, pure=False, key=f"clusterseg-{uuid.uuid4().hex}"
     )
     pending = dict(zip(futures, blocks, strict=True))
     finished = as_completed(futures)
@@ -91,11 +88,7 @@ def lazy_array(work: Callable[[Box], np.ndarray], grid: Grid, leading: tuple[int
     """A dask array of (leading..., frame, z, y, x) that computes each block with `work`."""
     import dask.array as da
 
-    chunks = (
-        *((n,) for n in leading),
-        (1,) * grid.frames,
-        *(tuple(np.diff(cuts).tolist()) for cuts in grid.cuts),
-    )
+    chunks = (*((n,) for n in leading), (1,) * grid.frames, *(tuple(np.diff(cuts).tolist()) for cuts in grid.cuts))
     return da.map_blocks(
         partial(_block_at, work, grid.cuts),
         chunks=chunks,
@@ -107,7 +100,5 @@ def lazy_array(work: Callable[[Box], np.ndarray], grid: Grid, leading: tuple[int
 
 def _block_at(work: Callable[[Box], np.ndarray], cuts: list[list[int]], block_id: Any = None) -> np.ndarray:
     frame, *place = block_id[-4:]
-    start, stop = (
-        tuple(axis[index + end] for axis, index in zip(cuts, place, strict=True)) for end in (0, 1)
-    )
+    start, stop = (tuple(axis[index + end] for axis, index in zip(cuts, place, strict=True)) for end in (0, 1))
     return np.expand_dims(alone(work, Box(frame, start, stop)), -4)

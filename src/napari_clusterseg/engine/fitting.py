@@ -29,9 +29,7 @@ class Fit:
     ladder: Ladder
 
     @classmethod
-    def of(
-        cls, surveys: Sequence[Survey], method: Method, job: Job, seedings: Sequence[Seeding] = ()
-    ) -> "Fit":
+    def of(cls, surveys: Sequence[Survey], method: Method, job: Job, seedings: Sequence[Seeding] = ()) -> "Fit":
         job.report("Fitting")
         study = _study(surveys, method, job)
         if seedings:
@@ -47,7 +45,7 @@ class Fit:
 
     def recounted(self, n_classes: int | None, job: Job) -> "Fit":
         method = self.method.replace(n_classes=n_classes)
-        if self.study.space.levels:  # its classes are the distinct values, so there is no ladder to climb
+        if self.study.space.levels or self.study.was_only_shading:  # here the count chooses the space
             return Fit.of(self.study.surveys, method, job)
         return replace(self, method=method)
 
@@ -58,9 +56,7 @@ class Fit:
         job.notes += study.choices
         if method.gives_regions:
             return Model(method=method, space=study.space, clusters=self.ladder.cut(1))
-        clusters = self.ladder.cut(
-            self.ladder.count or n_classes or self.ladder.unasked or count_classes(study.sample)
-        )
+        clusters = self.ladder.cut(self.ladder.count or n_classes or self.ladder.unasked or count_classes(study))
         numbers = sorted(set(clusters.owners.tolist()))
         if n_classes is None and not self.ladder.seeded:
             job.note(f"Found {len(numbers)} class{'es' * (len(numbers) != 1)}.")
@@ -85,9 +81,7 @@ def misfits(sample: Sample, clusters: Clusters) -> np.ndarray:
 def _study(surveys: Sequence[Survey], method: Method, job: Job) -> Study:
     kinds = {(survey.channels, survey.solid) for survey in surveys}
     if len(kinds) > 1:
-        found = " and ".join(
-            sorted(f"{3 if solid else 2}-D with {channels} channels" for channels, solid in kinds)
-        )
+        found = " and ".join(sorted(f"{3 if solid else 2}-D with {channels} channels" for channels, solid in kinds))
         raise ValueError(f"One model cannot serve images of different kinds: {found}.")
     options, study = method.feature_options, Study(surveys, job)
     usable = study.choose(options, method.colour_space)
@@ -96,4 +90,6 @@ def _study(surveys: Sequence[Survey], method: Method, job: Job) -> Study:
         usable = study.choose(options, method.colour_space)
     if not usable:
         raise ValueError("Nothing is left to segment: every pixel is NaN, infinite or masked out.")
+    if options.shading == "auto" and (method.n_classes or 0) > 1 and study.was_only_shading:
+        return _study(surveys, method.replace(shading="off"), job)  # the gradient is all there is to cut
     return study

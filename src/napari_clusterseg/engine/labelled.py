@@ -37,11 +37,7 @@ class Labelled:
         elif not isinstance(image, Image) and len(shape := as_array(image).shape) - array.ndim in (0, 1):
             image = Image(image, "tzyx"[-array.ndim :] + "c" * (len(shape) - array.ndim))
         scene = Scene.of(image)
-        named = (
-            labels.axes
-            if isinstance(labels, Image) and set(labels.axes) == set(scene.image.label_axes)
-            else ""
-        )
+        named = labels.axes if isinstance(labels, Image) and set(labels.axes) == set(scene.image.label_axes) else ""
         if not named or tuple(map(scene.image.length, named)) != array.shape:
             named = label_axes_of(array, scene.image, "label image")
         return cls(scene, array, named, model)
@@ -76,12 +72,7 @@ class Labelled:
         else:
             blocks = scene.grid.blocks()
             parts = assemble(
-                lambda box: {"": self.read(box, job)[0]},
-                blocks,
-                scene.whole(),
-                scene.frames,
-                job,
-                "Labelling",
+                lambda box: {"": self.read(box, job)[0]}, blocks, scene.whole(), scene.frames, job, "Labelling"
             )
             labels = scene.unfolded(parts[""])
         return replace(self, source=labels, axes=axes)
@@ -93,9 +84,7 @@ def _like(image: Any, segmented: Image) -> Image:
     if array is segmented.data and not given.spacing:
         return segmented
     axes = segmented.axes if array.ndim == len(segmented.axes) else given.axes or segmented.label_axes
-    found = as_image(
-        image, axes + "c" * (array.ndim > len(axes)), None if given.spacing else segmented.spacing
-    )
+    found = as_image(image, axes + "c" * (array.ndim > len(axes)), None if given.spacing else segmented.spacing)
     if found.label_shape != segmented.label_shape:
         raise ValueError(f"The image has shape {array.shape}, but the labels have {segmented.label_shape}.")
     return found if found.unit or given.spacing else replace(found, unit=segmented.unit)

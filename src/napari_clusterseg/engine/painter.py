@@ -29,9 +29,7 @@ class Painter:
     labeller: Labeller
     tree: RegionTree | None = None
     regions: np.ndarray | None = None  # of each of the tree's leaves
-    numberings: dict[str, tuple[str, Numbering]] = field(
-        default_factory=dict
-    )  # by output: whose pieces, and how
+    numberings: dict[str, tuple[str, Numbering]] = field(default_factory=dict)  # by output: whose pieces, and how
 
     @classmethod
     def of_regions(cls, labeller: Labeller, tree: RegionTree, regions: np.ndarray) -> "Painter":
@@ -47,14 +45,11 @@ class Painter:
                 self.numberings[name] = name, number_regions(self.labeller, name, job)
 
     def tile(self, names: Sequence[str], source: Scene, box: Box) -> Parts:
-        plain = [
-            name for name in names if name not in self.numberings and not (self.tree and name == "confidence")
-        ]
+        plain = [name for name in names if name not in self.numberings and not (self.tree and name == "confidence")]
         parts = self.labeller.render(box, source, plain) if plain else {}
         wanted = {name: self.numberings[name] for name in names if name in self.numberings}
         pieces = {
-            whose: pieces_of(self.labeller, box, source, whose)
-            for whose in {whose for whose, _ in wanted.values()}
+            whose: pieces_of(self.labeller, box, source, whose) for whose in {whose for whose, _ in wanted.values()}
         }
         parts |= {name: numbering.apply(box, pieces[whose]) for name, (whose, numbering) in wanted.items()}
         if self.tree and "confidence" in names:
@@ -74,14 +69,12 @@ class Painter:
 
     def part(self, names: Sequence[str], box: Box, job: Job) -> tuple[Parts, Scene]:
         """Outputs over any `box` of the image, from the tiles that it touches, and the scene that was read."""
-        tiles = [
-            tile for block in self.labeller.scene.grid.blocks_over(box) for tile in self.labeller.tiles(block)
-        ]
+        tiles = [tile for block in self.labeller.scene.grid.blocks_over(box) for tile in self.labeller.tiles(block)]
         tiles = [tile for tile in tiles if min(tile.clipped(box).shape) > 0]
         covered = Box(box.frame, min(tiles).start, max(tiles).stop)
         source = self.labeller.source(covered)
         parts = assemble(partial(self.tile, names, source), tiles, covered, 1, job)
-        return {name: part[(..., 0, *box.within(covered))] for name, part in parts.items()}, source
+        return {name: part[box.within(covered, ..., 0)] for name, part in parts.items()}, source
 
     def labels_in(self, box: Box, job: Job) -> tuple[np.ndarray, Scene]:
         parts, source = self.part([FINAL], box, job)
@@ -95,9 +88,7 @@ class Painter:
             arrays = {name: self._lazy(name) for name in names}
         else:
             boxes = [box for block in scene.grid.blocks() for box in self.labeller.tiles(block)]
-            arrays = assemble(
-                partial(self.tile, names, scene), boxes, scene.whole(), scene.frames, job, "Labelling"
-            )
+            arrays = assemble(partial(self.tile, names, scene), boxes, scene.whole(), scene.frames, job, "Labelling")
         return {name: scene.unfolded(array, "k" * (array.ndim - 4)) for name, array in arrays.items()}
 
     def dtype_of(self, name: str) -> np.dtype:
@@ -128,7 +119,7 @@ def assemble(
             with lock:
                 if name not in arrays:
                     arrays[name] = np.empty((*part.shape[:-3], frames, *within.shape), part.dtype)
-            arrays[name][(..., box.frame - within.frame, *box.within(within))] = part
+            arrays[name][box.within(within, ..., box.frame - within.frame)] = part
 
     spread(fill, boxes, job, step)
     return arrays

@@ -62,9 +62,7 @@ def _survey_tile(
     planes[:-1] = tile.planes
     slope(tile.smooth, windows.offsets, windows.lengths, planes[-1])
     sums = sums_by(numbers, planes)
-    colours = np.bincount(
-        numbers * len(palette) + nearest(tile.planes, palette), minlength=len(sums) * len(palette)
-    )
+    colours = np.bincount(numbers * len(palette) + nearest(tile.planes, palette), minlength=len(sums) * len(palette))
     pairs = neighbours(numbers, windows.offsets)
     borders = tally(*numbers.take(pairs), np.ones(pairs.shape[1]), planes[-1].take(pairs).sum(axis=0) / 2)
     table = _Table(sums[1:], colours.reshape(len(sums), -1)[1:].astype(np.float32), borders)
@@ -121,7 +119,8 @@ class RegionTree:
         )
         entries = borders[:, :2].astype(np.int64).T
         sums = np.delete(leaves.add_up(table.sums for table in tables.values()), -2, axis=1)
-        leaves = leaves.renumbered(absorbed(sums, *leaves.numbers[entries], method.least_pixels))
+        first, second = leaves.numbers[entries]
+        leaves = leaves.renumbered(absorbed(sums, first, second, method.least_pixels))
         sums = leaves.add_up(table.sums for table in tables.values())
         colours = leaves.add_up(table.colours for table in tables.values())
         first, second = np.sort(leaves.numbers[entries], axis=0)
@@ -142,9 +141,7 @@ class RegionTree:
         regions, counts = np.zeros(len(self.sums), np.int64), []
         for frame in self.frames:
             sums = self.sums[frame.leaves]
-            groups = joined(
-                len(sums), frame.merges[: frame.unasked if count is None else max(0, len(sums) - count)]
-            )
+            groups = joined(len(sums), frame.merges[: frame.unasked if count is None else max(0, len(sums) - count)])
             brightness = np.bincount(groups, sums[:, 0]) / np.bincount(groups, sums[:, -1])
             regions[frame.leaves] = np.argsort(np.argsort(brightness, kind="stable"))[groups] + 1
             counts.append(len(brightness))
@@ -160,17 +157,11 @@ class RegionTree:
         return self.frames[0].costs[::-1]
 
 
-def _frame_tree(
-    leaves: slice, sums: np.ndarray, colours: np.ndarray, borders: np.ndarray, merge: bool
-) -> _FrameTree:
+def _frame_tree(leaves: slice, sums: np.ndarray, colours: np.ndarray, borders: np.ndarray, merge: bool) -> _FrameTree:
     count = leaves.stop - leaves.start
     ends = (borders[:, :2] - leaves.start).astype(np.int32).ravel()
     regions = np.column_stack([sums[leaves, -1], np.bincount(ends, np.repeat(borders[:, 2], 2), count)])
     merges, costs = np.empty((count, 2), np.int32), np.empty(count)
-    done = (
-        merge_neighbours(colours[leaves], regions, ends, borders[:, 2:].copy(), merges, costs)
-        if len(ends)
-        else 0
-    )
+    done = merge_neighbours(colours[leaves], regions, ends, borders[:, 2:].copy(), merges, costs) if len(ends) else 0
     too_costly = np.append(costs[:done] > _CUT * sums[leaves, -2].sum(), True)
     return _FrameTree(leaves, merges[:done], costs[:done], int(too_costly.argmax()) if merge else 0)

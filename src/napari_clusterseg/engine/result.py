@@ -127,9 +127,7 @@ class Result:
         """The result for another count, without filtering or sampling again."""
         job = job or Job()
         if self.fit is None or self.painter.labeller.seeds:
-            raise ValueError(
-                "The count of this result is set by its model or seeds. Run a method without them."
-            )
+            raise ValueError("The count of this result is set by its model or seeds. Run a method without them.")
         fit = self.fit.recounted(n_classes, job)
         labeller = replace(self.painter.labeller, model=fit.model(job))
         recut = Result.of(labeller, fit, job, self.painter.tree)
@@ -143,9 +141,7 @@ class Result:
         if (model.space, model.clusters) != (self.model.space, self.model.clusters):
             raise ValueError("That model was not made from this result. Pass it to cs.segment instead.")
         painter = replace(self.painter, labeller=replace(self.painter.labeller, model=model))
-        return replace(
-            self, painter=painter, _arrays=dict(self._arrays) if model.edits == self.model.edits else {}
-        )
+        return replace(self, painter=painter, _arrays=dict(self._arrays) if model.edits == self.model.edits else {})
 
     def with_names(self, names: Mapping[Any, str]) -> "Result":
         return self.with_model(self.model.with_names(names))

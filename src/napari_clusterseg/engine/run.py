@@ -71,11 +71,10 @@ def prepare(scene: Scene, plan: Method | Model, seeds: Any, job: Job, survey: Su
     survey = survey or Survey.of(scene, job, method.bleaching)
     if isinstance(plan, Model) and applied:
         placed = placed and placed.named_as(plan.names)
-        if placed and not set(plan.merged(placed.numbers, placed.numbers).tolist()) <= set(plan.names):
-            raise ValueError(f"The seeds have a class that the model lacks. It has {plan.names}.")
-        return Result.of(
-            Labeller(scene, plan, _look_again(plan, survey, job).lightings[0], placed), None, job
-        )
+        if placed and not (known := np.isin(plan.merged(placed.numbers, placed.numbers), list(plan.names))).all():
+            job.note(f"{np.sum(~known)} of the seeds have a class that the model lacks, and had no effect.")
+            placed = placed.only(known)
+        return Result.of(Labeller(scene, plan, _look_again(plan, survey, job).lightings[0], placed), None, job)
     fitted = Fit.of([survey], method, job, [Seeding(scene, placed)] if placed else [])
     return Result.of(Labeller(scene, fitted.model(job), fitted.study.lightings[0], placed), fitted, job)
 
@@ -97,9 +96,7 @@ def fit(
     images = list(images) if not hasattr(images, "shape") else [images]
     masks, seeds = ([None] * len(images) if given is None else list(given) for given in (masks, seeds))
     if not images or len(masks) != len(images) or len(seeds) != len(images):
-        raise ValueError(
-            f"Give at least one image, and a mask and seeds (or None) for each of the {len(images)}."
-        )
+        raise ValueError(f"Give at least one image, and a mask and seeds (or None) for each of the {len(images)}.")
     pool = Pool(_method_of(method), len(images), job or Job())
     for image, mask, given in zip(images, masks, seeds, strict=True):
         pool.add(Scene.of(image, axes, spacing, mask), given)
@@ -118,9 +115,7 @@ class Pool:
         placed = _placed(seeds, scene, self._method, self._job)
         survey = Survey.of(scene, self._job, self._method.bleaching, self._size)
         if placed:
-            placed = placed.named_as(
-                {n: name for other in self._seedings for n, name in other.seeds.names.items()}
-            )
+            placed = placed.named_as({n: name for other in self._seedings for n, name in other.seeds.names.items()})
             self._seedings.append(Seeding(scene, placed, len(self._surveys)))
         self._surveys.append(survey)
 
@@ -138,9 +133,7 @@ def _method_of(plan: Method | Model) -> Method:
 
 def _placed(seeds: Any, scene: Scene, method: Method, job: Job) -> PlacedSeeds | None:
     if seeds is not None and not method.takes_seeds:
-        raise ValueError(
-            f"{type(method).__name__} takes no seeds. Use CompetitiveAgglomeration, or drop them."
-        )
+        raise ValueError(f"{type(method).__name__} takes no seeds. Use CompetitiveAgglomeration, or drop them.")
     return place(seeds, scene, job)
 
 
@@ -154,7 +147,5 @@ def _look_again(model: Model, survey: Survey, job: Job) -> Study:
         stored = sample.stored
         outside = ((stored < model.space.low) | (stored > model.space.high)).any(axis=1).mean()
         if (share := max(outside, np.mean(misfits(sample, model.clusters) > 4 * model.spread))) > 0.25:
-            job.note(
-                f"This image is far from what the model was fitted on: {share:.0%} of it resembles no class."
-            )
+            job.note(f"This image is far from what the model was fitted on: {share:.0%} of it resembles no class.")
     return study

@@ -25,9 +25,7 @@ def split_centres(labeller: Labeller, number: int, parts: int, job: Job) -> np.n
     tile.valid = labeller.outputs(tile)[FINAL]() == number
     sample = Sample.of([tile], 2**14)
     if len(sample) >= parts:
-        centres = Clusters.dark_to_bright(
-            Points.of(sample.smooth).pooled().best_centres(parts, 100)[0], sample
-        ).centres
+        centres = Clusters.dark_to_bright(Points.of(sample.smooth).pooled().best_centres(parts, 100)[0], sample).centres
         if len(centres) > 1:
             return centres
     raise ValueError(f"Class {number} is too small or too uniform to split.")

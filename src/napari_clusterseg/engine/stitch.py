@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.grid import Box, Extent
+from ..core.grid import Box, Extent, inner
 from ..methods.pieces import joined, link
 
 
@@ -19,27 +19,25 @@ class Face(NamedTuple):
 
 
 class Cutout(NamedTuple):
-    count: int
+    pieces: int
     faces: dict[tuple[int, int], Face]  # by (axis, 0 for the near side or 1 for the far one)
 
 
 def core_pieces(regions: np.ndarray, halo: Extent) -> np.ndarray:
     """Numbers from 1 for the connected pieces that `regions` form inside the halo, with 0 over the halo."""
-    inner = _inner(regions.shape, halo)
+    core = inner(regions.shape, halo)
     valid = np.zeros(regions.shape, bool)
-    valid[inner] = regions[inner] > 0
+    valid[core] = regions[core] > 0
     strides = (regions.shape[1] * regions.shape[2], regions.shape[2], 1)
     offsets = np.array([stride for stride, reach in zip(strides, halo, strict=True) if reach], np.int64)
     return link(regions.reshape(1, -1), valid.ravel(), offsets).reshape(regions.shape)
 
 
-def cut_out(
-    pieces: np.ndarray, regions: np.ndarray, halo: Extent, strengths: np.ndarray | None = None
-) -> Cutout:
-    inner, faces = _inner(regions.shape, halo), {}
+def cut_out(pieces: np.ndarray, regions: np.ndarray, halo: Extent, strengths: np.ndarray | None = None) -> Cutout:
+    core, faces = inner(regions.shape, halo)[1:], {}
     for axis in np.flatnonzero(halo).tolist():
         for side, (last, beyond) in enumerate([(halo[axis], halo[axis] - 1), (-halo[axis] - 1, -halo[axis])]):
-            at, past = ((*inner[:axis], place, *inner[axis + 1 :]) for place in (last, beyond))
+            at, past = (core[:axis] + (place,) + core[axis + 1 :] for place in (last, beyond))  # noqa: RUF005
             faces[axis, side] = Face(
                 pieces[at].flatten(),
                 (regions[at] == regions[past]).ravel(),
@@ -48,16 +46,10 @@ def cut_out(
     return Cutout(int(pieces.max()), faces)
 
 
-def _inner(shape: Extent, halo: Extent) -> tuple[slice, ...]:
-    return tuple(slice(reach, side - reach) for reach, side in zip(halo, shape, strict=True))
-
-
 def tally(first: np.ndarray, second: np.ndarray, *amounts: np.ndarray) -> np.ndarray:
     """A row for each distinct pair: its two numbers, and then the sum of each of `amounts`."""
     keys, which = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
-    return np.column_stack(
-        [keys >> 32, keys & 0xFFFFFFFF, *(np.bincount(which, a, len(keys)) for a in amounts)]
-    )
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF, *(np.bincount(which, a, len(keys)) for a in amounts)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +76,7 @@ class Numbering:
         sums = np.zeros((int(self.numbers.max()) + 1, rows.shape[1]), rows.dtype)
         width = np.arange(rows.shape[1])
         np.add.at(
-            sums.reshape(-1),
-            (self.numbers[1:, None].astype(np.int64) * len(width) + width).ravel(),
-            rows.ravel(),
+            sums.reshape(-1), (self.numbers[1:, None].astype(np.int64) * len(width) + width).ravel(), rows.ravel()
         )
         return sums
 
@@ -101,20 +91,16 @@ class Stitcher:
         self._seams: dict[tuple[Box, Box], np.ndarray] = {}
 
     def add(self, box: Box, cutout: Cutout) -> None:
-        self._counts[box] = cutout.count
+        self._counts[box] = cutout.pieces
         for (axis, side), face in cutout.faces.items():
             place = (box.start, box.stop)[side][axis]
             key = (box.frame, axis, *box.start[:axis], place, *box.start[axis + 1 :])
             if key in self._waiting:
                 (near, a), (far, b) = sorted([self._waiting.pop(key), (box, face)], key=lambda pair: pair[0])
                 both = (a.numbers > 0) & (b.numbers > 0)
-                contrast = (
-                    both if a.strengths is None or b.strengths is None else (a.strengths + b.strengths) / 2
-                )
+                contrast = both if a.strengths is None or b.strengths is None else (a.strengths + b.strengths) / 2
                 amounts = (both, contrast, a.continues & b.continues)
-                self._seams[near, far] = tally(
-                    a.numbers[both], b.numbers[both], *(amount[both] for amount in amounts)
-                )
+                self._seams[near, far] = tally(a.numbers[both], b.numbers[both], *(amount[both] for amount in amounts))
             elif 0 < place < self._shape[axis]:
                 self._waiting[key] = box, face
 
@@ -128,6 +114,4 @@ class Stitcher:
         starts = dict(zip(boxes, ends, strict=False))
         shifted = [self._seams[a, b] + (starts[a], starts[b], 0, 0, 0) for a, b in sorted(self._seams)]
         seams = np.concatenate([np.empty((0, 5)), *shifted])
-        return Numbering(starts, joined(ends[-1] + 1, seams[2 * seams[:, 4] >= seams[:, 2], :2])), seams[
-            :, :4
-        ]
+        return Numbering(starts, joined(ends[-1] + 1, seams[2 * seams[:, 4] >= seams[:, 2], :2])), seams[:, :4]

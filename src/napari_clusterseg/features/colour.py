@@ -6,9 +6,7 @@ import numpy as np
 
 from ..kernels.pixels import project, to_cone
 
-_TO_XYZ = np.array(
-    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
-)
+_TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
 _WHITE_U, _WHITE_V = 0.19783982, 0.46833630  # D65
 
 
@@ -28,6 +26,13 @@ def absorbance(planes: np.ndarray, glare: float = 0.06) -> np.ndarray:
     np.maximum(planes, 0, out=planes)
     planes += np.float32(glare)
     return np.log(planes, out=planes)
+
+
+def amounts(planes: np.ndarray, stains: np.ndarray) -> np.ndarray:
+    """How much there is of each stain, which cannot be less than none. The last column is an offset."""
+    planes = mixed(absorbance(planes), stains[:, :-1])
+    planes += stains[:, -1:]
+    return np.maximum(planes, 0, out=planes)
 
 
 def density(planes: np.ndarray) -> np.ndarray:

@@ -93,6 +93,4 @@ def frame_gains(scene: Scene, job: Job) -> np.ndarray:
         values = pixels if mask is None else pixels[mask]
         values = values[np.isfinite(values)]
         means[frame] = values.mean(dtype=float) if values.size else 0
-    return (
-        np.where(means > 0, means / means[0], 1).astype(np.float32) if means[0] > 0 else np.ones_like(means)
-    )
+    return np.where(means > 0, means / means[0], 1).astype(np.float32) if means[0] > 0 else np.ones_like(means)

@@ -16,9 +16,7 @@ class FeatureOptions(Frozen):
         basic=True,
     )
     shading: Literal["auto", "on", "off"] = setting(
-        "auto",
-        "Shading",
-        "Even out uneven light or MRI bias. Auto does so only where the classes gain from it.",
+        "auto", "Shading", "Even out uneven light or MRI bias. Auto does so only where the classes gain from it."
     )
     bleaching: bool = setting(
         False,
@@ -32,9 +30,7 @@ class FeatureOptions(Frozen):
         "Auto follows the file or layer.",
     )
     balance: bool = setting(
-        True,
-        "Balance",
-        "Let dim channels and dim objects count beside bright ones, and ignore channels of noise.",
+        True, "Balance", "Let dim channels and dim objects count beside bright ones, and ignore channels of noise."
     )
     channel_weights: tuple[Annotated[float, Field(ge=0)], ...] | None = setting(
         None, "Weights", "How much each channel, or each axis of the colour space, counts. 0 leaves one out."

@@ -34,9 +34,7 @@ def few_values(surveys: Sequence[Survey], sample: Sample, n_classes: int | None)
         found.append(distinct)
         changes, pixels = changes + len(starts), pixels + len(values)
     distinct = np.unique(np.concatenate(found), axis=0)
-    if len(distinct) > most or (
-        n_classes is None and len(distinct) > 1 and not _patchy(sample, changes / pixels)
-    ):
+    if len(distinct) > most or (n_classes is None and len(distinct) > 1 and not _patchy(sample, changes / pixels)):
         return None
     return distinct[np.argsort(distinct.sum(axis=1), kind="stable")]
 

@@ -41,8 +41,7 @@ def is_fine_grained(sample: Sample) -> bool:
     squares = centred * centred
     variance = squares.mean()
     return bool(
-        sample.smooth_rise[0].mean() > 0.04 * variance
-        and abs((squares * centred).mean()) < 1.2 * variance**1.5
+        sample.smooth_rise[0].mean() > 0.04 * variance and abs((squares * centred).mean()) < 1.2 * variance**1.5
     )
 
 
@@ -53,15 +52,10 @@ def has_two_grains(textures: Sample) -> bool:
         centres = np.array([[grain.min()], [grain.max()]], np.float32)
         error, _ = lloyd(grain[None], np.ones_like(grain), centres, 20, 1e-3)
         rough = grain > centres.mean()
-        if (
-            error < 0.2 * len(grain) * grain.var()
-            and centres[1, 0] > 1.2 * centres[0, 0]
-            and 0 < rough.mean() < 1
-        ):
+        if error < 0.2 * len(grain) * grain.var() and centres[1, 0] > 1.2 * centres[0, 0] and 0 < rough.mean() < 1:
             amplitude = sum(band[rough].mean() ** 2 for band in grains)
             return bool(
-                abs(mean[rough].mean() - mean[~rough].mean()) < 0.8 * amplitude
-                and mean[rough].std() < amplitude
+                abs(mean[rough].mean() - mean[~rough].mean()) < 0.8 * amplitude and mean[rough].std() < amplitude
             )
     return False
 
@@ -88,11 +82,13 @@ def find_lines(tile: Tile) -> tuple[str, bool]:
     slope(smooth, windows.offsets, windows.lengths / LINE_SCALE, strengths[2])
     for sign, strength in zip((1.0, -1.0), strengths, strict=False):
         scales.ridge_strength(smooth[0], LINE_SCALE, windows, sign, strength)
-    *ridges, slopes = strengths.take(lattice(windows, tile.valid, 2**16), axis=1)
+    index = lattice(windows, tile.valid, 2**16)
+    places = windows.locate(index)[:, 1:]  # at the image's edge, any slope is mirrored into a crease
+    index = index[((places >= windows.halo) & (places < np.subtract(windows.frame_shape, windows.halo))).all(axis=1)]
+    *ridges, slopes = strengths.take(index, axis=1)
     # The flank of an edge curves too, but unlike the middle of a line it also slopes.
     dark, bright = (float((np.maximum(ridge - slopes, 0) ** 2).sum()) for ridge in ridges)
     most, least = max(dark, bright), min(dark, bright)
-    return (
-        "dark lines" if dark >= bright else "bright lines",
-        most > 1.3 * least and most - least > 0.008 * float(slopes @ slopes),
-    )
+    chance = 16 / np.sqrt(len(index) + 1)  # how far noise alone tips the balance
+    clear = most > (1.3 + chance) * least and most - least > 0.008 * float(np.sum(slopes * slopes))
+    return "dark lines" if dark >= bright else "bright lines", bool(clear)

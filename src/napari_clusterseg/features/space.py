@@ -12,7 +12,7 @@ from ..core.grid import Extent, add
 from ..core.scene import Steps
 from ..kernels.pixels import unpack
 from . import scales
-from .colour import CONVERSIONS, absorbance, mixed
+from .colour import CONVERSIONS, amounts, mixed
 from .lighting import EVEN, Lighting
 from .windows import Windows, is_planar, reach
 
@@ -50,7 +50,7 @@ class Space(Frozen):
     shading: bool = False
     bleaching: bool = False
     colour: Literal["channels", "cone", "density", "luv", "hsv"] = "channels"
-    stains: Matrix | None = None  # in place of that: from optical density to the amount of each stain
+    stains: Matrix | None = None  # in place of that: from optical density and 1 to each stain
     knees: Matrix | None = None  # a row of (floor, knee) for each channel; a knee of 0 leaves it straight
     mix: Matrix | None = None
     pattern: Literal["none", "texture", "dark lines", "bright lines", "scales"] = "none"
@@ -63,7 +63,7 @@ class Space(Frozen):
         if (
             any(part is not None and len(part) != self.channels for part in per_channel)
             or (self.colour in ("cone", "luv", "hsv") and self.channels != 3)
-            or (self.stains is not None and self.stains.shape != (self.channels, self.channels))
+            or (self.stains is not None and self.stains.shape != (self.channels, self.channels + 1))
             or (self.knees is not None and self.knees.shape[1] != 2)
             or (self.mix is not None and self.mix.shape[1] != self.channels)
             or (self.metric is not None and self.metric.shape[1] != self._pattern_planes)
@@ -103,14 +103,8 @@ class Space(Frozen):
         planes, valid = self._unpacked(windows)
         if lighting is not EVEN:
             planes /= lighting.over(windows)
-        planes = (
-            CONVERSIONS[self.colour](planes)
-            if self.stains is None
-            else mixed(absorbance(planes), self.stains)
-        )
-        for plane, (floor, knee) in zip(
-            planes, () if self.knees is None else self.knees.tolist(), strict=False
-        ):
+        planes = CONVERSIONS[self.colour](planes) if self.stains is None else amounts(planes, self.stains)
+        for plane, (floor, knee) in zip(planes, () if self.knees is None else self.knees.tolist(), strict=False):
             if knee > 0:
                 _compress(plane, floor, knee)
         if self.mix is not None:

@@ -6,6 +6,8 @@ from .colour import absorbance
 from .sample import Sample
 from .space import Space
 
+_SATURATION = [(0.1, 0.25), (0.1, 0.2), (0, 0)]
+
 
 def _absorbances(sample: Sample) -> np.ndarray:
     return absorbance(sample.smooth[:, :: len(sample) // 2048 + 1].copy())
@@ -22,7 +24,8 @@ def looks_stained(sample: Sample) -> bool:
 def stain_space(space: Space, sample: Sample) -> Space:
     """Optical density or, where one stain is brown and the other blue, the amount of each.
 
-    Amounts saturate, so that strong and weak brown are one class, and faint blue is another.
+    Amounts saturate, and blue counts only where it outweighs brown. So strong and weak brown are one
+    class, whatever counterstain lies under them, and faint blue is another.
     """
     if space.channels != 3 or len(sample) < 256:
         return space.replace(colour="density")
@@ -30,15 +33,14 @@ def stain_space(space: Space, sample: Sample) -> Space:
     white = np.percentile(absorbances, 97, axis=1)
     vectors = _stain_vectors(white[:, None] - absorbances)
     blue, brown = vectors.T
-    if not (
-        blue[0] > blue[2] + 0.15 and blue[0] > 0.85 * blue[1] and brown[2] > max(brown[0] + 0.15, brown[1])
-    ):
+    if not (blue[0] > blue[2] + 0.15 and blue[0] > 0.85 * blue[1] and brown[2] > max(brown[0] + 0.15, brown[1])):
         return space.replace(colour="density")
     unmixing = -np.linalg.pinv(vectors)
     most = np.percentile(unmixing @ (absorbances - white[:, None]), 99, axis=1).clip(0.1)
-    stains = np.vstack([unmixing / most[:, None], 0.5 * np.cross(blue, brown)])
-    knees = np.column_stack([stains @ white + 0.1, (0.25, 0.25, 0)])
-    return space.replace(colour="density", stains=stains, knees=knees)
+    of_blue, of_brown = unmixing / most[:, None]
+    stains = np.array([of_blue - 1.5 * of_brown, of_brown, 0.5 * np.cross(blue, brown)])
+    offsets = (0, 0, 1) - stains @ white  # the third is what neither stain explains, and has either sign
+    return space.replace(colour="density", stains=np.column_stack([stains, offsets]), knees=_SATURATION)
 
 
 def _stain_vectors(densities: np.ndarray) -> np.ndarray:

@@ -39,9 +39,26 @@ class Study:
     def sample(self) -> Sample:
         return self.look(self.space)
 
+    @property
+    def is_tailed(self) -> bool:
+        """Whether the features show objects on a dark background."""
+        compressed = self.space.knees is not None and self.space.stains is None
+        return compressed or bool(tone.is_mostly_dark(self.sample.smooth).all())
+
+    @property
+    def was_only_shading(self) -> bool:
+        """Whether evening out the light left nothing but noise, and the field's own misfit."""
+        if not self.space.shading or self.space.pattern != "none":
+            return False
+        sample = self.look(self.space.plain(self._smoothing(1.0)))
+        allowance = 0.08 * sample.smooth.mean(axis=1) + 16 * np.sqrt(np.median(sample.smooth_rise, axis=1))
+        return bool(
+            (np.ptp(sample.smooth, axis=1) < allowance).all() and not patterns.has_valley(sample.smooth.sum(axis=0))
+        )
+
     def stacks(self, space: Space) -> list[Windows]:
         """Windows of each image, with the halo that `space` needs."""
-        pixels = self.effort * (2**18 if self.solid else 2**17) * (1 if space.pattern == "none" else 3)
+        pixels: float = self.effort * (2**18 if self.solid else 2**17) * (1 if space.pattern == "none" else 3)
         pixels *= max(0.25, min(1, 3 / space.channels)) / len(self.surveys)
         keys = [(survey, space.sample_reach(survey.steps), pixels) for survey in self.surveys]
         self._stacks = {key: self._stacks.get(key) or key[0].windows(*key[1:]) for key in keys} | self._stacks
@@ -66,9 +83,7 @@ class Study:
         is_colour = self._is_colour(options)
         ones = np.ones(channels)
         smoothing = self._smoothing(options.smoothing)
-        ranges = tone.value_ranges(
-            self.stacks(Space(low=ones, high=ones, zero=ones, gain=ones, smoothing=smoothing))
-        )
+        ranges = tone.value_ranges(self.stacks(Space(low=ones, high=ones, zero=ones, gain=ones, smoothing=smoothing)))
         if ranges is None:
             return False
         self.space = _plain_space(*ranges, together=is_colour or not options.balance, smoothing=smoothing)
@@ -85,9 +100,7 @@ class Study:
             self.choices.append("Classes differ by stain: pixels are compared by optical density.")
             self.space = stains.stain_space(self.space, self.sample)
         elif is_colour:
-            self.space = self.space.replace(
-                colour=colour_space if options.colour == "auto" else options.colour
-            )
+            self.space = self.space.replace(colour=colour_space if options.colour == "auto" else options.colour)
         elif options.balance:
             self._balance(options)
         if options.channel_weights:
@@ -143,9 +156,7 @@ class Study:
 
     def _light(self, fields: list[Lighting]) -> None:
         self.lightings = [
-            Lighting(field.terms, field.constant, before.gains)
-            if field.sharpening > _SOME_SHADING
-            else before
+            Lighting(field.terms, field.constant, before.gains) if field.sharpening > _SOME_SHADING else before
             for field, before in zip(fields, self.lightings, strict=True)
         ]
 
@@ -162,17 +173,11 @@ class Study:
         return True
 
     def _use_lines(self, is_colour: bool, first: Sample, asked: bool) -> bool:
-        if not asked and (
-            not patterns.is_mostly_smooth(first) or patterns.has_valley(self.sample.smooth.sum(axis=0))
-        ):
+        if not asked and (not patterns.is_mostly_smooth(first) or patterns.has_valley(self.sample.smooth.sum(axis=0))):
             return False
-        space = patterns.grey(self.space, is_colour).replace(
-            knees=np.tile([0, 0.06], (self.space.channels, 1))
-        )
+        space = patterns.grey(self.space, is_colour).replace(knees=np.tile([0, 0.06], (self.space.channels, 1)))
         survey = self.surveys[0]
-        halo = add(
-            scales.blur_reach(patterns.LINE_SCALE, survey.steps), reach(patterns.LINE_SCALE, survey.steps)
-        )
+        halo = add(scales.blur_reach(patterns.LINE_SCALE, survey.steps), reach(patterns.LINE_SCALE, survey.steps))
         kind, clear = patterns.find_lines(space.tile(survey.windows(halo, 2**19, 32), self.lightings[0]))
         if not asked and not clear:
             return False
@@ -189,9 +194,7 @@ class Study:
 
     def _weigh(self, weights: tuple[float, ...]) -> None:
         if len(weights) != self.space.channels:
-            raise ValueError(
-                f"channel_weights={weights} needs one weight for each of {self.space.channels} channels."
-            )
+            raise ValueError(f"channel_weights={weights} needs one weight for each of {self.space.channels} channels.")
         self.space = self.space.replace(mix=np.diag(weights))
 
 

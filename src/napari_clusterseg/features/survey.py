@@ -65,9 +65,7 @@ class Survey:
     def windows(self, halo: Extent, pixels: float, side: int = 4) -> Windows:
         """Windows of about `pixels` in all, halos included, with cores of at least `side`."""
         site_shape = self.sites[0].box.shape
-        core = tuple(
-            min(length, max(side, 2 * reach)) for length, reach in zip(site_shape, halo, strict=True)
-        )
+        core = tuple(min(length, max(side, 2 * reach)) for length, reach in zip(site_shape, halo, strict=True))
         if self.size <= pixels:
             core, places = site_shape, [(site, np.zeros((1, 3), np.int64)) for site in self.sites]
         else:
@@ -77,9 +75,7 @@ class Survey:
 
     def _places(self, core: Extent, count: float) -> list[tuple[Patch, np.ndarray]]:
         shape = self.sites[0].box.shape
-        areas = [
-            math.prod(shape) if site.mask is None else np.count_nonzero(site.mask) for site in self.sites
-        ]
+        areas = [math.prod(shape) if site.mask is None else int(np.count_nonzero(site.mask)) for site in self.sites]
         ends = np.rint(np.cumsum([0, *areas]) * (count / sum(areas))).astype(int)
         places = []
         for site, area, first, last in zip(self.sites, areas, ends[:-1], ends[1:], strict=True):

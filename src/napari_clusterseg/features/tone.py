@@ -52,13 +52,16 @@ def knees(sample: Sample) -> np.ndarray | None:
         value, rise = values[channel], rises[channel]
         ordered = np.sort(value)
         least, floor, top = ordered[[len(value) // 40, len(value) // 4, -1 - len(value) // 1000]]
-        noise = max((floor - least) / 1.3, 0.002 * (top - floor))
+        noise = max((floor - least) / 1.3, 0.001 * (top - floor))
         height = value - floor
-        plateaus = np.sort(height[(height > 5 * noise) & (rise < (0.1 * height) ** 2 + noise**2)])
+        level = rise < (0.1 * height) ** 2 + 3 * np.median(rise)
+        plateaus = np.sort(height[(height > 5 * noise) & level])
         if len(plateaus) >= 16:
-            dim, bright = plateaus[[len(plateaus) // 10, -len(plateaus) // 20]]
+            dimmest, dim, bright = plateaus[[len(plateaus) // 50, len(plateaus) // 10, -len(plateaus) // 20]]
             if bright > 3.5 * dim:
-                found[channel] = floor, max(0.05 * (top - floor), 4 * noise)
+                # Dim objects clear of the noise set the knee. Haze, which reaches down into it, does not.
+                knee = dim / 20 if dimmest > max(15 * noise, dim / 2) else 0.12 * (top - floor)
+                found[channel] = floor + noise, max(knee, 3 * noise)
     return found if found.any() else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ..core.cached import cached_property
-from ..core.grid import Box, Extent
+from ..core.grid import Box, Extent, inner
 from ..core.scene import Patch, Scene, Steps, native
 from ..kernels.pixels import gather
 
@@ -60,9 +60,7 @@ class Windows:
     @cached_property
     def offsets(self) -> np.ndarray:
         """The strides of the axes that the image extends along."""
-        return np.array(
-            [s for s, step in zip(self.strides, self.steps, strict=True) if step < math.inf], np.int64
-        )
+        return np.array([s for s, step in zip(self.strides, self.steps, strict=True) if step < math.inf], np.int64)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -71,14 +69,18 @@ class Windows:
 
     def core(self, planes: np.ndarray) -> np.ndarray:
         """Flattened `planes` as (..., window, z, y, x), without the halo."""
-        inner = (slice(reach, side - reach) for reach, side in zip(self.halo, self.dims[1:], strict=True))
-        return planes.reshape(*planes.shape[:-1], *self.dims)[(..., *inner)]
+        return planes.reshape(*planes.shape[:-1], *self.dims)[inner(self.dims[1:], self.halo)]
+
+    def clear_of_edge(self, rim: Extent) -> np.ndarray:
+        """Flattened: false within `rim` of a window's edge."""
+        clear = np.zeros(self.dims, bool)
+        clear[inner(self.dims[1:], rim)] = True
+        return clear.ravel()
 
     def coordinates(self) -> list[np.ndarray]:
         """z, y and x in the frame, each broadcastable to `dims`."""
         return [
-            self.corners[:, axis, None, None, None]
-            + np.arange(self.dims[axis]).reshape(-1, *[1] * (3 - axis))
+            self.corners[:, axis, None, None, None] + np.arange(self.dims[axis]).reshape(-1, *[1] * (3 - axis))
             for axis in (1, 2, 3)
         ]
 

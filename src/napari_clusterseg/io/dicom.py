@@ -12,9 +12,7 @@ from .limits import check_claim
 
 
 def read_dicom(files: list[Path]) -> Image:
-    slices = [
-        (file, found) for file in files if "Rows" in (found := pydicom.dcmread(file, stop_before_pixels=True))
-    ]
+    slices = [(file, found) for file in files if "Rows" in (found := pydicom.dcmread(file, stop_before_pixels=True))]
     if not slices:
         raise ValueError("it holds no image")
     if (count := len({found.get("SeriesInstanceUID") for _, found in slices})) > 1:
@@ -30,9 +28,7 @@ def read_dicom(files: list[Path]) -> Image:
         check_claim(file, (frames, found.Rows, found.Columns), np.uint8)
         pixels = _real_values(pydicom.dcmread(file))
         planes += list(pixels) if frames > 1 else [pixels]
-        places += [
-            _tag(found, "PlanePositionSequence", "ImagePositionPatient", frame) for frame in range(frames)
-        ]
+        places += [_tag(found, "PlanePositionSequence", "ImagePositionPatient", frame) for frame in range(frames)]
     thickness = _tag(first, "PixelMeasuresSequence", "SpacingBetweenSlices") or _tag(
         first, "PixelMeasuresSequence", "SliceThickness"
     )
@@ -55,9 +51,7 @@ def read_dicom(files: list[Path]) -> Image:
         [np.column_stack([across * column, down * row, step, corner]), (0, 0, 0, 1)]
     )
     spacing = (float(step @ normal), row, column)[0 if "z" in axes else 1 :] if lengths else None
-    return Image(
-        data, axes, spacing, "mm" if lengths else None, colour, header={"format": "nifti", "affine": affine}
-    )
+    return Image(data, axes, spacing, "mm" if lengths else None, colour, header={"format": "nifti", "affine": affine})
 
 
 def _tag(dataset: Any, group: str, name: str, frame: int = 0) -> Any:
@@ -86,7 +80,5 @@ def _stacked(places: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.nda
     order = np.argsort(places @ normal, kind="stable")
     gaps = np.diff(places[order] @ normal)
     if gaps.min() <= 0 or gaps.max() > 1.2 * gaps.min():
-        raise ValueError(
-            f"its slices lie {gaps.min():.3g} to {gaps.max():.3g} mm apart: some are missing or repeated"
-        )
+        raise ValueError(f"its slices lie {gaps.min():.3g} to {gaps.max():.3g} mm apart: some are missing or repeated")
     return order, places[order[0]], (places[order[-1]] - places[order[0]]) / len(gaps)

@@ -18,29 +18,21 @@ def _reader(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:
-        raise ValueError(
-            'this format needs an extra: pip install "napari-clusterseg[microscopes]"'
-        ) from error
+        raise ValueError('this format needs an extra: pip install "napari-clusterseg[microscopes]"') from error
 
 
 def _image(data: np.ndarray, codes: str, micrometres: dict[str, Any]) -> Image:
     """Drop axes of length one, and take the first of several positions ("P")."""
-    kept = [
-        code in "YX" or (length > 1 and code != "P") for code, length in zip(codes, data.shape, strict=True)
-    ]
+    kept = [code in "YX" or (length > 1 and code != "P") for code, length in zip(codes, data.shape, strict=True)]
     codes = "".join(code for code, keep in zip(codes, kept, strict=True) if keep)
     data, axes = data[tuple(slice(None) if keep else 0 for keep in kept)], letters(codes)
-    return Image(
-        data, axes, colour="S" in codes, **calibration(axes, {a: (n, "um") for a, n in micrometres.items()})
-    )
+    return Image(data, axes, colour="S" in codes, **calibration(axes, {a: (n, "um") for a, n in micrometres.items()}))
 
 
 def read_czi(path: Path) -> Image:
     with _reader("czifile").CziFile(path) as czi:
         distances = ElementTree.fromstring(czi.metadata()).iterfind(".//Scaling/Items/Distance")
-        sizes = {
-            found.get("Id", "").lower(): 1e6 * float(found.findtext("Value") or 0) for found in distances
-        }
+        sizes = {found.get("Id", "").lower(): 1e6 * float(found.findtext("Value") or 0) for found in distances}
         # czifile 2026, which needs Python 3.12, moved the image from the file to its scenes.
         scene = next(iter(czi.scenes.values())) if hasattr(czi, "scenes") else czi
         check_claim(path, scene.shape, scene.dtype)
@@ -52,9 +44,7 @@ def read_nd2(path: Path) -> Image:
     with _reader("nd2").ND2File(path) as file:
         check_claim(path, file.shape, file.dtype)
         return _image(
-            np.array(file.asarray(0 if "P" in file.sizes else None)),
-            "".join(file.sizes),
-            file.voxel_size()._asdict(),
+            np.array(file.asarray(0 if "P" in file.sizes else None)), "".join(file.sizes), file.voxel_size()._asdict()
         )
 
 

@@ -23,12 +23,7 @@ def read_nifti(path: Path) -> Image:
     sizes = {axis: (length, unit) for axis, length in zip("xyz", header.get_zooms(), strict=False)}
     kept = {"format": "nifti", "nifti": header}
     return Image(
-        data,
-        axes,
-        colour=colour,
-        alpha=colour and data.shape[-1] == 4,
-        header=kept,
-        **calibration(axes, sizes),
+        data, axes, colour=colour, alpha=colour and data.shape[-1] == 4, header=kept, **calibration(axes, sizes)
     )
 
 
@@ -43,9 +38,7 @@ def write_nifti(path: Path, labels: Image) -> None:
         affine = labels.header.get(
             "affine", np.diag([*np.multiply(labels.along("xyz", labels.spacing, 1.0), in_mm), 1])
         )
-        scan = nibabel.Nifti1Image(
-            arranged(labels.data, labels.axes, "xyzt"[: 3 + ("t" in labels.axes)]), affine
-        )
+        scan = nibabel.Nifti1Image(arranged(labels.data, labels.axes, "xyzt"[: 3 + ("t" in labels.axes)]), affine)
         scan.set_qform(affine, code="scanner")
         scan.header.set_xyzt_units("mm")
     scan.header.set_intent("label")

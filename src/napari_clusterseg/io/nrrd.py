@@ -26,11 +26,7 @@ def read_nrrd(path: Path) -> Image:
     kinds = header.get("kinds", ["domain"] * data.ndim)
     spatial = iter("xyztc")
     axes = "".join(  # fastest first, as the header lists them
-        "t"
-        if kind == "time"
-        else next(spatial)
-        if kind in ("domain", "space") and np.isfinite(length)
-        else "c"
+        "t" if kind == "time" else next(spatial) if kind in ("domain", "space") and np.isfinite(length) else "c"
         for kind, length in zip(kinds, lengths, strict=True)
     )
     in_patient = "mm" if "space" in header else None
@@ -45,8 +41,7 @@ def read_nrrd(path: Path) -> Image:
         alpha="RGBA-color" in kinds,
         header={"format": "nrrd", "nrrd": kept},
         **calibration(
-            axes[::-1],
-            {axis: (length, unit) for axis, length in zip(axes, lengths, strict=True) if axis in "xyz"},
+            axes[::-1], {axis: (length, unit) for axis, length in zip(axes, lengths, strict=True) if axis in "xyz"}
         ),
     )
 

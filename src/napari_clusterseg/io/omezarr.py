@@ -27,10 +27,7 @@ def read_zarr(path: Path) -> Image:
     scale, shift = np.ones(len(axes)), np.zeros(len(axes))
     for holder in (pyramid["datasets"][0], pyramid):
         for step in holder.get("coordinateTransformations", ()):
-            scale, shift = (
-                scale * step.get("scale", 1),
-                shift * step.get("scale", 1) + step.get("translation", 0),
-            )
+            scale, shift = (scale * step.get("scale", 1), shift * step.get("scale", 1) + step.get("translation", 0))
     units = [axis.get("unit") for axis in pyramid["axes"]]
     sizes: dict[str, Any] = {
         axis: (length, unit) for axis, length, unit in zip(axes, scale, units, strict=True) if axis in "zyx"

@@ -1,6 +1,7 @@
 """Small pictures of labels over their image, to check a result by eye."""
 
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -47,10 +48,8 @@ def overlay(labelled: Labelled, side: int = 512) -> np.ndarray:
     """The middle plane of the first frame, at most `side` pixels wide."""
     box = middle_plane(labelled.scene)
     labels, source = labelled.read(box, Job())
-    thinned = (0, *[slice(None, None, -(-max(box.shape) // side))] * 2)
-    return tinted(
-        as_rgb(source.read(box).pixels[thinned], bool(source.image.colour)), labels[thinned], labelled.model
-    )
+    thinned: Any = (0, *[slice(None, None, -(-max(box.shape) // side))] * 2)
+    return tinted(as_rgb(source.read(box).pixels[thinned], bool(source.image.colour)), labels[thinned], labelled.model)
 
 
 def write_picture(path: Path, rgb: np.ndarray) -> None:

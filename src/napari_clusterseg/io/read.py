@@ -36,12 +36,7 @@ def is_zarr(path: Path) -> bool:
 
 
 def is_dicom(path: Path) -> bool:
-    if (
-        suffix_of(path) not in ("", ".dcm")
-        or not path.is_file()
-        or path.name == "DICOMDIR"
-        or path.name[0] == "."
-    ):
+    if suffix_of(path) not in ("", ".dcm") or not path.is_file() or path.name == "DICOMDIR" or path.name[0] == ".":
         return False
     with path.open("rb") as file:
         return suffix_of(path) == ".dcm" or file.read(132)[128:] == b"DICM"
@@ -86,7 +81,5 @@ def read_labels(path: str | Path) -> Image:
     if image.alpha:
         channels = channels[:-1] * (channels[-1] > 0)
     if (channels != channels[0]).any():
-        raise ValueError(
-            f"{path} is in colour, so its classes have no numbers. Save it as a grey or palette image."
-        )
+        raise ValueError(f"{path} is in colour, so its classes have no numbers. Save it as a grey or palette image.")
     return image.with_labels(channels[0])

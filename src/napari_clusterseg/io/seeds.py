@@ -28,9 +28,7 @@ def read_seeds(path: str | Path) -> Any:
 
 
 def _parsed(lines: list[str]) -> Seeds:
-    first, found = next(
-        ((n, found) for n, line in enumerate(lines) if (found := _HEADER.search(line))), (0, None)
-    )
+    first, found = next(((n, found) for n, line in enumerate(lines) if (found := _HEADER.search(line))), (0, None))
     if not found:
         raise ValueError("it has no columns axis-0 and axis-1. Save a Points layer from napari to get them.")
     reader = csv.reader(lines[first:], delimiter=found[1], skipinitialspace=True)
@@ -56,9 +54,7 @@ def _parsed(lines: list[str]) -> Seeds:
 
 def _number(cell: str, line: int, delimiter: str) -> float:
     if delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise ValueError(
-            f"line {line} has {cell!r}, whose comma may mark thousands or decimals. Use a point or none."
-        )
+        raise ValueError(f"line {line} has {cell!r}, whose comma may mark thousands or decimals. Use a point or none.")
     try:
         return float(cell.replace(",", "."))
     except ValueError:

@@ -40,25 +40,17 @@ class _Writer:
         labels, source = self.labelled.read(block, self.job)
         for array, factors in self.levels:
             part = labels[tuple(slice(None, None, factor) for factor in factors)]
-            starts = [
-                block.frame,
-                *(start // factor for start, factor in zip(block.start, factors, strict=True)),
-            ]
+            starts = [block.frame, *(start // factor for start, factor in zip(block.start, factors, strict=True))]
             where = {
-                axis: slice(start, start + n)
-                for axis, start, n in zip("tzyx", starts, (1, *part.shape), strict=True)
+                axis: slice(start, start + n) for axis, start, n in zip("tzyx", starts, (1, *part.shape), strict=True)
             }
             array[tuple(where[axis] for axis in self.axes)] = arranged(part, "zyx", self.axes)
         return self.summarise(block, labels, source, self.job) if self.summarise else np.empty(0)
 
 
-def write_store(
-    path: Path, labelled: Labelled, job: Job, summarise: Summarise | None = None
-) -> dict[Box, np.ndarray]:
+def write_store(path: Path, labelled: Labelled, job: Job, summarise: Summarise | None = None) -> dict[Box, np.ndarray]:
     """Write the store, and return what `summarise` made of each block, in this run or an earlier one."""
-    if path.exists() and not (
-        is_zarr(path) and "image-label" in zarr.open(path, mode="r").attrs.get("ome", {})
-    ):
+    if path.exists() and not (is_zarr(path) and "image-label" in zarr.open(path, mode="r").attrs.get("ome", {})):
         raise ValueError(f"{path} exists and is not a store of labels. Choose another name.")
     scene, draft = labelled.scene, path.resolve().with_name(f".{path.name}.unfinished")
     progress = draft / fingerprint(*_identity(labelled), summarise is None)
@@ -77,9 +69,7 @@ def write_store(
     missing = [block for block, marker in markers.items() if not marker.exists()]
     if len(missing) < len(markers):
         job.note(f"Resumed: {len(markers) - len(missing)} of {len(markers)} blocks were already written.")
-    over_blocks(
-        _Writer(labelled, levels, axes, summarise, job), missing, mark, job, "Labelling", labelled.lazy
-    )
+    over_blocks(_Writer(labelled, levels, axes, summarise, job), missing, mark, job, "Labelling", labelled.lazy)
     summaries = {block: np.load(marker) for block, marker in markers.items()}
     group.attrs["ome"] = _metadata(labelled, [factors for _, factors in levels], axes)
     shutil.rmtree(progress)
@@ -110,18 +100,14 @@ def _identity(labelled: Labelled) -> list[Any]:
 def _levels(group: Any, labelled: Labelled, axes: str) -> list[tuple[Any, Extent]]:
     """Halve until small. No chunk of any level spans two blocks, so no two workers share a file."""
     scene, source = labelled.scene, labelled.source
-    dtype = (
-        source.dtype_of(FINAL) if isinstance(source, Painter) else np.promote_types(source.dtype, np.uint8)
-    )
+    dtype = source.dtype_of(FINAL) if isinstance(source, Painter) else np.promote_types(source.dtype, np.uint8)
     block, chunk = scene.grid.block, cell_shape(scene.shape, _CHUNK_PIXELS)
     levels: list[tuple[Any, Extent]] = []
     shape = scene.shape
     while len(levels) < 2 or (max(shape) > _SMALLEST_LEVEL and 2 ** len(levels) <= max(block)):
         factors = tuple(min(2 ** len(levels), side) for side in block)
         shape = tuple(-(-length // factor) for length, factor in zip(scene.shape, factors, strict=True))
-        chunks = tuple(
-            min(side, whole // factor) for side, whole, factor in zip(chunk, block, factors, strict=True)
-        )
+        chunks = tuple(min(side, whole // factor) for side, whole, factor in zip(chunk, block, factors, strict=True))
         array = group.require_array(
             str(len(levels)),
             shape=_along(axes, scene.frames, shape),
@@ -152,9 +138,7 @@ def _metadata(labelled: Labelled, factors: list[Extent], axes: str) -> dict[str,
         }
         for level, factor in enumerate(factors)
     ]
-    described = _along(
-        axes, {"name": "t", "type": "time"}, [{"name": axis, "type": "space", **unit} for axis in "zyx"]
-    )
+    described = _along(axes, {"name": "t", "type": "time"}, [{"name": axis, "type": "space", **unit} for axis in "zyx"])
     classes = labelled.model.classes if labelled.model else ()
     legend = {
         "colors": [{"label-value": c.number, "rgba": [*bytes.fromhex(c.colour[1:]), 255]} for c in classes],

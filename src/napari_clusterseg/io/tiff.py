@@ -59,22 +59,15 @@ def read_tiff(path: Path) -> Image:
             raise ValueError("it holds no image, and may be truncated")
         series = tiff.series[0]
         page = series.keyframe
-        lazy = (
-            page.is_tiled or series.is_pyramidal or (series.nbytes > _LAZY_FROM and not series.is_truncated)
-        )
+        lazy = page.is_tiled or series.is_pyramidal or (series.nbytes > _LAZY_FROM and not series.is_truncated)
         check_claim(path, series.shape, series.dtype, loaded=not lazy)
         _check_whole(tiff, series)
         levels = [TiffLevel(path, *pair) for pair in enumerate(series.levels)] if lazy else [series.asarray()]
         axes = letters(series.axes)
         opacity = {tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA}
-        colour = "S" in series.axes and page.photometric in (
-            tifffile.PHOTOMETRIC.RGB,
-            tifffile.PHOTOMETRIC.YCBCR,
-        )
+        colour = "S" in series.axes and page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
         alpha = "S" in series.axes and bool(page.extrasamples) and page.extrasamples[-1] in opacity
-        return Image(
-            levels[0], axes, colour=colour, alpha=alpha, levels=tuple(levels[1:]), **_metadata(tiff, axes)
-        )
+        return Image(levels[0], axes, colour=colour, alpha=alpha, levels=tuple(levels[1:]), **_metadata(tiff, axes))
 
 
 def _check_whole(tiff: Any, series: Any) -> None:
@@ -90,8 +83,7 @@ def _check_whole(tiff: Any, series: Any) -> None:
         last is None
         or chain_is_cut
         or promised > (series.size // series.keyframe.size if tiff.is_imagej else series.size)
-        or max(map(sum, zip(last.dataoffsets, last.databytecounts, strict=True)))
-        > last.parent.filehandle.size
+        or max(map(sum, zip(last.dataoffsets, last.databytecounts, strict=True))) > last.parent.filehandle.size
     ):
         raise ValueError("it is truncated: part of the image is missing")
 
@@ -101,13 +93,10 @@ def _metadata(tiff: Any, axes: str) -> dict[str, Any]:
         images = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
         pixels = (images[0] if isinstance(images, list) else images)["Pixels"]
         sizes = {
-            a: (pixels.get(f"PhysicalSize{a.upper()}"), pixels.get(f"PhysicalSize{a.upper()}Unit", "um"))
-            for a in "zyx"
+            a: (pixels.get(f"PhysicalSize{a.upper()}"), pixels.get(f"PhysicalSize{a.upper()}Unit", "um")) for a in "zyx"
         }
         channels = pixels.get("Channel")
-        names = (
-            tuple(str(channel.get("Name", "")) for channel in channels) if isinstance(channels, list) else ()
-        )
+        names = tuple(str(channel.get("Name", "")) for channel in channels) if isinstance(channels, list) else ()
         return {"channel_names": names if all(names) else (), **calibration(axes, sizes)}
     page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
     # A resolution in inches is what drawing programs write unasked, so only centimetres are believed.
@@ -116,8 +105,7 @@ def _metadata(tiff: Any, axes: str) -> dict[str, Any]:
     if not unit or not all(page.resolution):
         return {}
     sizes = {
-        axis: (factor / dots, imagej.get(f"{axis}unit", unit))
-        for axis, dots in zip("xy", page.resolution, strict=True)
+        axis: (factor / dots, imagej.get(f"{axis}unit", unit)) for axis, dots in zip("xy", page.resolution, strict=True)
     }
     return calibration(axes, sizes | {"z": (imagej.get("spacing", bool(imagej)), imagej.get("zunit", unit))})
 
@@ -131,10 +119,5 @@ def write_tiff(path: Path, labels: Image) -> None:
         for axis, length in zip(labels.spatial_axes.upper(), labels.spacing, strict=True):
             metadata |= {f"PhysicalSize{axis}": length, f"PhysicalSize{axis}Unit": unit}
     data = arranged(labels.data, labels.axes, axes)
-    options = {
-        "compression": "zlib",
-        "compressionargs": {"level": 1},
-        "bigtiff": data.nbytes > 2**31,
-        "maxworkers": 1,
-    }
+    options = {"compression": "zlib", "compressionargs": {"level": 1}, "bigtiff": data.nbytes > 2**31, "maxworkers": 1}
     tifffile.imwrite(path, data, ome=True, photometric="minisblack", metadata=metadata, **options)

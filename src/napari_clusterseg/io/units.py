@@ -22,15 +22,12 @@ def calibration(axes: str, lengths: Mapping[str, tuple[Any, str | None]]) -> dic
 
     All are put in the unit of x. An axis that the file leaves out gets x's length.
     """
-    known = {
-        axis: (abs(float(length)), short_unit(unit)) for axis, (length, unit) in lengths.items() if length
-    }
+    known = {axis: (abs(float(length)), short_unit(unit)) for axis, (length, unit) in lengths.items() if length}
     if "x" not in known:
         return {}
     unit = known["x"][1]
     pairs = (known.get(axis, known["x"]) for axis in axes if axis in "zyx")
     spacing = tuple(
-        n * METRES[own] / METRES[unit] if own != unit and own in METRES and unit in METRES else n
-        for n, own in pairs
+        n * METRES[own] / METRES[unit] if own != unit and own in METRES and unit in METRES else n for n, own in pairs
     )
     return {} if unit is None and set(spacing) == {1} else {"spacing": spacing, "unit": unit}

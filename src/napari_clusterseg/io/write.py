@@ -47,13 +47,9 @@ def write(path: str | Path, labels: Any, image: Any = None, *, job: Job | None =
         write_store(path, labelled, job)
         return
     if suffix not in _WRITERS:
-        raise ValueError(
-            f"Cannot write {path.name}: end the name with .ome.zarr or one of {', '.join(_WRITERS)}."
-        )
+        raise ValueError(f"Cannot write {path.name}: end the name with .ome.zarr or one of {', '.join(_WRITERS)}.")
     if labelled.lazy and scene.size > _MOST_GATHERED:
-        raise ValueError(
-            f"Labels of {scene.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead."
-        )
+        raise ValueError(f"Labels of {scene.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
     module, function = _WRITERS[suffix]
     data = _smallest(labelled.gathered(job).source)
     with written_whole(path) as draft:
@@ -61,6 +57,4 @@ def write(path: str | Path, labels: Any, image: Any = None, *, job: Job | None =
 
 
 def _smallest(labels: np.ndarray) -> np.ndarray:
-    return labels.astype(
-        np.promote_types(*map(np.min_scalar_type, (int(labels.min()), int(labels.max())))), copy=False
-    )
+    return labels.astype(np.promote_types(*map(np.min_scalar_type, (int(labels.min()), int(labels.max())))), copy=False)

@@ -38,9 +38,7 @@ def add_up(planes: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel
-def density_at(
-    places: np.ndarray, points: np.ndarray, weights: np.ndarray, width: float, out: np.ndarray
-) -> None:
+def density_at(places: np.ndarray, points: np.ndarray, weights: np.ndarray, width: float, out: np.ndarray) -> None:
     """The weight of the points around each row of `places`, under a Gaussian of `width`."""
     for place in range(len(places)):
         sums = fill(np.float32(0))

@@ -7,9 +7,7 @@ from .lanes import WIDTH, exp, fill, load, minimum, store, total, where
 
 
 @kernel
-def fit_field(
-    values: np.ndarray, basis: np.ndarray, levels: np.ndarray, rounds: int, terms: np.ndarray
-) -> None:
+def fit_field(values: np.ndarray, basis: np.ndarray, levels: np.ndarray, rounds: int, terms: np.ndarray) -> None:
     """Refine `terms` and `levels` so that `values` ≈ nearest level × exp(`terms` · `basis`).
 
     The number of values is a multiple of WIDTH.

@@ -7,9 +7,7 @@ from .lanes import WIDTH, fill, load, minimum, store, total, where
 
 
 @kernel
-def _approach(
-    points: np.ndarray, centre: np.ndarray, number: int, gaps: np.ndarray, owners: np.ndarray
-) -> None:
+def _approach(points: np.ndarray, centre: np.ndarray, number: int, gaps: np.ndarray, owners: np.ndarray) -> None:
     """Hand `centre` the points that lie nearer to it than `gaps` says."""
     for i in range(0, len(gaps), WIDTH):
         squares = fill(np.float32(0))

@@ -96,9 +96,7 @@ def _buffer(builder: Any, vector: Any) -> Any:
 
 
 def _copy(builder: Any, target: Any, source: Any, span: tuple[Any, Any], element: Any, context: Any) -> None:
-    target, source = (
-        builder.gep(builder.bitcast(p, element.as_pointer()), [span[0]]) for p in (target, source)
-    )
+    target, source = (builder.gep(builder.bitcast(p, element.as_pointer()), [span[0]]) for p in (target, source))
     cgutils.raw_memcpy(builder, target, source, span[1], context.get_abi_sizeof(element))
 
 
@@ -140,9 +138,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         buffer = _buffer(builder, lanes.type)
 
         def move(pointer: Any, span: Any) -> None:
-            builder.store(
-                lanes, buffer if span else builder.bitcast(pointer, lanes.type.as_pointer()), align=1
-            )
+            builder.store(lanes, buffer if span else builder.bitcast(pointer, lanes.type.as_pointer()), align=1)
             if span:
                 _copy(builder, pointer, buffer, span, lanes.type.element, context)
 
@@ -155,9 +151,7 @@ def _filler(count: int) -> Any:
     @intrinsic
     def fill(_: Any, value: Any) -> Any:
         lanes = Lanes(value, count)
-        return lanes(value), lambda context, builder, _, given: _as_lanes(
-            context, builder, *given, value, lanes
-        )
+        return lanes(value), lambda context, builder, _, given: _as_lanes(context, builder, *given, value, lanes)
 
     return fill
 
@@ -231,9 +225,7 @@ def _define(operation: Callable, emit: Callable, compares: bool = False) -> None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes = next(kind for kind in signature.args if isinstance(kind, Lanes))
-        a, b = (
-            _as_lanes(context, builder, *pair, lanes) for pair in zip(arguments, signature.args, strict=True)
-        )
+        a, b = (_as_lanes(context, builder, *pair, lanes) for pair in zip(arguments, signature.args, strict=True))
         return emit(builder, isinstance(lanes.dtype, types.Float), a, b)
 
     for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):

@@ -43,11 +43,7 @@ def seek_modes(
                         dc, band = load_short(planes, (2, j)) - c, load_short(planes, (3, j))
                         squares = da * da + db * db + dc * dc
                         weight = where(lane < runs[run, 4], load_short(planes, (4, j)), 0)
-                        weight = (
-                            weight * exp(squares * -2 / band)
-                            if gaussian
-                            else where(squares <= band, weight, 0)
-                        )
+                        weight = weight * exp(squares * -2 / band) if gaussian else where(squares <= band, weight, 0)
                         mass += weight
                         sum_a, sum_b, sum_c = sum_a + weight * da, sum_b + weight * db, sum_c + weight * dc
                         sum_z, sum_y = sum_z + weight * runs[run, 1], sum_y + weight * runs[run, 2]
@@ -88,11 +84,7 @@ def lift(planes: np.ndarray, coarse: np.ndarray, usable: np.ndarray, modes: np.n
                 least, best_a, best_b, best_c = np.float32(np.inf), a, b, c
                 for row in range(y // 2, min(y + 1, height - 1) // 2 + 1):
                     for column in range(x // 2, min(x + 1, width - 1) // 2 + 1):
-                        u, v, w = (
-                            coarse[0, z, row, column],
-                            coarse[1, z, row, column],
-                            coarse[2, z, row, column],
-                        )
+                        u, v, w = (coarse[0, z, row, column], coarse[1, z, row, column], coarse[2, z, row, column])
                         gap = (u - a) ** 2 + (v - b) ** 2 + (w - c) ** 2
                         if gap < least and usable[z, row, column]:
                             least, best_a, best_b, best_c = gap, u, v, w

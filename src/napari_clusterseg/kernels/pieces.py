@@ -41,9 +41,7 @@ def join(first: np.ndarray, second: np.ndarray, numbers: np.ndarray) -> int:
 
 
 @kernel
-def link(
-    planes: np.ndarray, valid: np.ndarray, offsets: np.ndarray, tolerance: float, pieces: np.ndarray
-) -> int:
+def link(planes: np.ndarray, valid: np.ndarray, offsets: np.ndarray, tolerance: float, pieces: np.ndarray) -> int:
     """Number from 1 the pieces of valid pixels that differ from a face neighbour by at most `tolerance`."""
     provisional, count = np.zeros(len(valid) + 1, np.int32), 0
     for i in range(len(valid)):
@@ -120,9 +118,7 @@ def absorb(sums: np.ndarray, first: np.ndarray, second: np.ndarray, least: int, 
 
 
 @kernel
-def flood(
-    heights: np.ndarray, order: np.ndarray, offsets: np.ndarray, neck: float, basins: np.ndarray
-) -> None:
+def flood(heights: np.ndarray, order: np.ndarray, offsets: np.ndarray, neck: float, basins: np.ndarray) -> None:
     """A watershed from the peaks, over the pixels in `order` of falling height. `basins` starts as zeros.
 
     Two basins stay apart only if they meet under `neck` times the lower peak, and a pixel or more below it.

@@ -3,19 +3,7 @@
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import (
-    SHORT,
-    WIDTH,
-    fill,
-    floats,
-    load,
-    load_short,
-    load_thirds,
-    maximum,
-    minimum,
-    store,
-    total,
-)
+from .lanes import SHORT, WIDTH, fill, floats, load, load_short, load_thirds, maximum, minimum, store, total
 
 
 @inlined

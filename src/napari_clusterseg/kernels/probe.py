@@ -6,9 +6,7 @@ from .jit import kernel
 
 
 @kernel
-def probe(
-    planes: np.ndarray, index: np.ndarray, offsets: np.ndarray, values: np.ndarray, rises: np.ndarray
-) -> None:
+def probe(planes: np.ndarray, index: np.ndarray, offsets: np.ndarray, values: np.ndarray, rises: np.ndarray) -> None:
     """The planes at `index`, and in each the mean squared step to the next pixel along the axes."""
     share = np.float32(1 / max(len(offsets), 1))
     for plane in range(len(planes)):

@@ -7,9 +7,7 @@ from .lanes import WIDTH, expm1, fill, load, minimum, root, store
 
 
 @kernel
-def embed(
-    planes: np.ndarray, landmarks: np.ndarray, projection: np.ndarray, sums: np.ndarray, out: np.ndarray
-) -> None:
+def embed(planes: np.ndarray, landmarks: np.ndarray, projection: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
     """unit(exp(−distance² to the landmarks) · `projection`), where `sums` adds up each of its columns.
 
     The nearest landmark's distance is taken off, which cancels and so prevents underflow. Affinities
@@ -40,9 +38,7 @@ def embed(
 
 
 @kernel
-def propagate(
-    similarities: np.ndarray, damping: float, rounds: int, patience: int, exemplars: np.ndarray
-) -> bool:
+def propagate(similarities: np.ndarray, damping: float, rounds: int, patience: int, exemplars: np.ndarray) -> bool:
     """Affinity propagation, with the preferences on the diagonal. True once `exemplars` held for `patience`."""
     count = len(similarities)
     responsibility, availability = np.zeros((count, count)), np.zeros((count, count))

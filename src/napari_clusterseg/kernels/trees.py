@@ -45,15 +45,10 @@ def ward(means: np.ndarray, sizes: np.ndarray, merges: np.ndarray, costs: np.nda
 
 
 @kernel
-def _border_cost(
-    colours: np.ndarray, regions: np.ndarray, borders: np.ndarray, a: int, b: int, border: int
-) -> float:
+def _border_cost(colours: np.ndarray, regions: np.ndarray, borders: np.ndarray, a: int, b: int, border: int) -> float:
     unlike = fill_short(np.float32(0))
     for i in range(0, colours.shape[1], SHORT):
-        p, q = (
-            load_short(colours, (a, i)) * (1 / regions[a, 0]),
-            load_short(colours, (b, i)) * (1 / regions[b, 0]),
-        )
+        p, q = (load_short(colours, (a, i)) * (1 / regions[a, 0]), load_short(colours, (b, i)) * (1 / regions[b, 0]))
         unlike += (p - q) * (p - q) / (p + q + 1e-12)
     weight = regions[a, 0] * regions[b, 0] / (regions[a, 0] + regions[b, 0])
     length, contrast = borders[border, 0], borders[border, 1] / borders[border, 0]
@@ -74,19 +69,14 @@ def merge_neighbours(
     A region has a histogram of `colours`, and in `regions` its size and the length of all its borders.
     Border e joins `ends[2e]` and `ends[2e + 1]`, and has a length and a summed gradient in `borders`.
     """
-    heads, nexts = (
-        np.full(len(regions), -1, np.int32),
-        np.empty(len(ends), np.int32),
-    )  # each region's list of ends
+    heads, nexts = (np.full(len(regions), -1, np.int32), np.empty(len(ends), np.int32))  # each region's list of ends
     degrees, priced_at = np.zeros(len(regions), np.int32), regions[:, 0].copy()
     for end in range(len(ends)):
         nexts[end], heads[ends[end]] = heads[ends[end]], end
         degrees[ends[end]] += 1
     queued, gone = np.empty(len(borders)), np.zeros(len(borders), np.bool_)
     for border in range(len(borders)):
-        queued[border] = _border_cost(
-            colours, regions, borders, ends[2 * border], ends[2 * border + 1], border
-        )
+        queued[border] = _border_cost(colours, regions, borders, ends[2 * border], ends[2 * border + 1], border)
     heap = [(queued[border], border) for border in range(len(borders))]
     heapq.heapify(heap)
     done = 0

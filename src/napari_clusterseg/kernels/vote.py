@@ -7,9 +7,7 @@ from .lanes import WIDTH, fill, load, minimum, store, where
 
 
 @kernel
-def sweep(
-    labels: np.ndarray, regrets: np.ndarray, offsets: np.ndarray, votes: np.ndarray, out: np.ndarray
-) -> None:
+def sweep(labels: np.ndarray, regrets: np.ndarray, offsets: np.ndarray, votes: np.ndarray, out: np.ndarray) -> None:
     """Give each pixel the class with the least regret plus votes against. A tie keeps its class.
 
     Its neighbours lie at plus and minus each of four `offsets`, with that offset's `votes` each.

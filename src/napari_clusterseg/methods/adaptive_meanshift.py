@@ -35,11 +35,7 @@ class AdaptiveMeanShift(MeanShift):
 
     adapt: bool = setting(True, "Adapt", "Give each pixel its own colour range. Off is plain mean shift.")
     widest_factor: float = setting(
-        2.0,
-        "Adaptation limit",
-        "How many times wider or narrower a pixel's colour range may get.",
-        ge=1,
-        le=100,
+        2.0, "Adaptation limit", "How many times wider or narrower a pixel's colour range may get.", ge=1, le=100
     )
     kernel: Literal["flat", "gaussian"] = setting(
         "flat", "Kernel", "Whether like neighbours count equally, or less the more they differ."

@@ -30,9 +30,7 @@ class Ladder:
     unasked: int | None = None  # the method's own count, in place of the shared rule's
     seeded: bool = False
     names: Mapping[int, str] = field(default_factory=dict)
-    points: Callable[[], dict[str, np.ndarray]] = field(
-        default=dict
-    )  # rows of (frame, z, y, x) worth showing
+    points: Callable[[], dict[str, np.ndarray]] = field(default=dict)  # rows of (frame, z, y, x) worth showing
 
 
 class Method(FeatureOptions):
@@ -57,9 +55,7 @@ class Method(FeatureOptions):
         ge=0,
         le=50,
     )
-    max_iterations: int = setting(
-        100, "Iterations", "The most rounds that fitting may take.", ge=1, le=10_000
-    )
+    max_iterations: int = setting(100, "Iterations", "The most rounds that fitting may take.", ge=1, le=10_000)
 
     @classmethod
     def published(cls, **changes: Any) -> Self:

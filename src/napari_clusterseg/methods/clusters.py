@@ -48,17 +48,13 @@ class Clusters(Frozen):
         return self.centres.shape[1] == features
 
     @classmethod
-    def dark_to_bright(
-        cls, centres: np.ndarray, sample: Sample, groups: np.ndarray | None = None, **more: Any
-    ) -> Self:
+    def dark_to_bright(cls, centres: np.ndarray, sample: Sample, groups: np.ndarray | None = None, **more: Any) -> Self:
         """Number `groups` of centres (by default, one each) by the brightness of their sample pixels."""
         order, owners, noise = rank(centres, sample, groups)
         return cls(centres=centres[order], owners=owners[order], noise=noise, **more)
 
 
-def rank(
-    centres: np.ndarray, sample: Sample, groups: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, float]:
+def rank(centres: np.ndarray, sample: Sample, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, float]:
     """The centres' order, their owners and the noise about them. Centres that win no pixel are left out."""
     members = nearest(sample.smooth, centres)
     groups = np.arange(len(centres)) if groups is None else groups
@@ -83,9 +79,7 @@ def vote_reach(steps: Steps) -> Extent:
 class Decision:
     """The classes of one tile: a first guess, then a vote that weighs neighbours against the pixel's own value."""
 
-    def __init__(
-        self, tile: Tile, clusters: Clusters, strength: float, guide: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, tile: Tile, clusters: Clusters, strength: float, guide: np.ndarray | None = None) -> None:
         self.tile, self.clusters, self.strength = tile, clusters, strength
         self.guide = tile.smooth if guide is None else guide
 

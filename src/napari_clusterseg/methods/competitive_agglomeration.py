@@ -27,9 +27,7 @@ class FuzzyClusters(Clusters):
 
     def fits(self, features: int) -> bool:
         shaped = self.shapes is None or self.shapes.shape == (len(self.centres), features**2)
-        return shaped and all(
-            part.shape[1] == features for part in (self.centres, self.initial, self.surviving)
-        )
+        return shaped and all(part.shape[1] == features for part in (self.centres, self.initial, self.surviving))
 
 
 class CompetitiveAgglomeration(Method):
@@ -41,22 +39,11 @@ class CompetitiveAgglomeration(Method):
     maps = ("memberships",)
     takes_seeds = True
     learns = FuzzyClusters
-    paper: ClassVar[dict[str, Any]] = {
-        "refine": False,
-        "distance": "subspace",
-        "competition": 1.0,
-        "vote_strength": 0,
-    }
+    paper: ClassVar[dict[str, Any]] = {"refine": False, "distance": "subspace", "competition": 1.0, "vote_strength": 0}
 
-    initial_clusters: int = setting(
-        15, "Initial clusters", "How many clusters enter the competition.", ge=1, le=255
-    )
+    initial_clusters: int = setting(15, "Initial clusters", "How many clusters enter the competition.", ge=1, le=255)
     competition: float = setting(
-        3.0,
-        "Competition",
-        "How hard large clusters pull pixels from small ones. 0 is fuzzy c-means.",
-        ge=0,
-        le=100,
+        3.0, "Competition", "How hard large clusters pull pixels from small ones. 0 is fuzzy c-means.", ge=0, le=100
     )
     distance: Literal["euclidean", "subspace"] = setting(
         "euclidean",
@@ -92,7 +79,7 @@ class CompetitiveAgglomeration(Method):
         def cut(count: int) -> Clusters:
             if self.refine:
                 return FuzzyClusters.dark_to_bright(
-                    finish(tree.centres(count), cells, count, self, study), sample, **stages
+                    finish([tree.centres(count)], cells, count, self, study), sample, **stages
                 )
             order, owners, noise = rank(outcome.centres, sample, tree.groups(count))
             shapes = None if outcome.shapes is None else outcome.shapes[order].reshape(len(order), -1)
@@ -108,9 +95,7 @@ class CompetitiveAgglomeration(Method):
             contest = Competition(min(self.competition, 1.0), min(8, self.max_iterations), 0.05)
             initial, centres, owners, noise, doubtful = learn_prototypes(study, list(seedings), contest)
             surviving = centres * (np.arange(centres.shape[1]) < centres.shape[1] - 1)
-            clusters = FuzzyClusters(
-                centres=centres, owners=owners, noise=noise, initial=initial, surviving=surviving
-            )
+            clusters = FuzzyClusters(centres=centres, owners=owners, noise=noise, initial=initial, surviving=surviving)
         else:
             clusters = self._partially_supervised(study, list(seedings))
         axes = ["tzyx".index(axis) for axis in seedings[0].scene.image.label_axes]
@@ -137,15 +122,13 @@ class CompetitiveAgglomeration(Method):
         sample, cells = study.sample, histogram(study.sample)
         every = np.full(len(sample.smooth), True)
         seeds, numbers = with_rest(
-            seed_features(study.space, study, seedings), sample.smooth, every, count_classes(sample)
+            seed_features(study.space, study, seedings), sample.smooth, every, count_classes(study)
         )
         named, classes = np.unique(numbers, return_inverse=True)
         free = max(0, self._starting_count() - len(named)) if self.competition else 0
         initial = np.vstack([means_of(seeds, classes), cells.scattered(free)])
         points = Points.of(np.hstack([cells.planes, seeds.T]), np.append(cells.weights, np.ones(len(seeds))))
-        allowed = np.hstack(
-            [np.full((len(initial), cells.count), True), np.arange(len(initial))[:, None] == classes]
-        )
+        allowed = np.hstack([np.full((len(initial), cells.count), True), np.arange(len(initial))[:, None] == classes])
         outcome = self._competition().run(points, initial, allowed=allowed, protected=len(named))
         self.note_if_unconverged(study, outcome.converged)
         owners = named[squared_distances(outcome.centres.T, initial[: len(named)]).argmin(axis=0)]

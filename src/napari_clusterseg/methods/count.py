@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..features.sample import Sample
+from ..features.study import Study
 from ..features.tone import is_mostly_dark
 from ..kernels.cells import density_at
 from .points import Points
@@ -21,13 +22,14 @@ def interior(sample: Sample) -> Points:
     return Points.of(sample.smooth, 1 / (1 + np.minimum(rises / usual, 100) ** 2))
 
 
-def count_classes(sample: Sample) -> int:
+def count_classes(study: Study) -> int:
     """The number of peaks in the density of interior pixels.
 
     One peak is one class if it looks like noise. Where values spread far beyond the noise, classes
     overlap without a valley, and the bend in the k-means error may raise the count as far as four.
     """
-    if sample.blank:
+    sample = study.sample
+    if sample.blank or study.was_only_shading:
         return 1
     points = interior(sample)
     noise = float(np.average(sample.smooth_rise.mean(axis=0), weights=points.weights))
@@ -36,16 +38,11 @@ def count_classes(sample: Sample) -> int:
         return 1
     least = max(2, len(peaks))
     scatter = points.refine(peaks, 2)[0] / points.weights.sum() / len(sample.smooth)
-    if (
-        least >= _MOST_OVERLAPPING
-        or is_mostly_dark(sample.stored.T).all()
-        or (len(peaks) > 1 and scatter < 8 * noise)
-    ):
+    if least >= _MOST_OVERLAPPING or is_mostly_dark(sample.stored.T).all() or (len(peaks) > 1 and scatter < 8 * noise):
         return least
     cells = Points.of(sample.smooth).pooled()
     errors = {
-        k: cells.refine(cells.levelled().best_centres(k, 30)[0], 30)[0]
-        for k in range(least, _MOST_OVERLAPPING + 1)
+        k: cells.refine(cells.levelled().best_centres(k, 30)[0], 30)[0] for k in range(least, _MOST_OVERLAPPING + 1)
     }
     return min(errors, key=lambda k: errors[k] * _PRICES[k])
 
@@ -65,9 +62,7 @@ def find_peaks(points: Points, noise: float) -> np.ndarray:
     heights = density(centres)
     first, second = np.triu_indices(len(centres), 1)
     between = centres[first] * _ALONG + centres[second] * (1 - _ALONG)
-    passes = (
-        density(between.reshape(-1, centres.shape[1])).reshape(len(_ALONG), -1).min(axis=0, initial=np.inf)
-    )
+    passes = density(between.reshape(-1, centres.shape[1])).reshape(len(_ALONG), -1).min(axis=0, initial=np.inf)
     passes = np.minimum(passes, np.minimum(heights[first], heights[second]))
     faintest = 0.0004 * cells.weights.sum()
     summit, peaks = np.arange(len(centres)), [int(heights.argmax())]

@@ -19,9 +19,7 @@ class Outcome(NamedTuple):
     converged: bool
 
 
-def squared_distances(
-    planes: np.ndarray, centres: np.ndarray, shapes: np.ndarray | None = None
-) -> np.ndarray:
+def squared_distances(planes: np.ndarray, centres: np.ndarray, shapes: np.ndarray | None = None) -> np.ndarray:
     """As (cluster, point)."""
     gaps = planes - centres[:, :, None]
     return (gaps * (gaps if shapes is None else np.einsum("kab,kbp->kap", shapes, gaps))).sum(axis=1)

@@ -35,9 +35,7 @@ class IncompleteKMeans(Method):
         "mean distance to the others, or half the overall mean. None uses every value.",
     )
     vote: Literal["weighted", "window"] = setting(
-        "weighted",
-        "Vote",
-        "Weighted keeps thin lines and small objects. Window is a 9 × 9 majority that erases them.",
+        "weighted", "Vote", "Weighted keeps thin lines and small objects. Window is a 9 × 9 majority that erases them."
     )
     bins: int | None = setting(None, "Bins", "Histogram cells along each feature.", ge=2, le=1024)
 
@@ -47,9 +45,7 @@ class IncompleteKMeans(Method):
 
         def cut(count: int) -> Clusters:
             if self.radius_rule == "none":
-                centres = finish(
-                    cells.levelled().best_centres(count, self.max_iterations)[0], cells, count, self, study
-                )
+                centres = finish(cells.levelled().random_starts(count), cells, count, self, study)
             else:
                 centres, converged = self._cluster_incompletely(cells, count)
                 self.note_if_unconverged(study, converged)
@@ -63,9 +59,7 @@ class IncompleteKMeans(Method):
             decided, before = in_one_box(cells.planes, centres, self.radius_rule), centres.copy()
             for number in np.unique(decided[decided > 0]):
                 members = decided == number
-                centres[number - 1] = np.average(
-                    cells.planes[:, members], axis=1, weights=cells.weights[members]
-                )
+                centres[number - 1] = np.average(cells.planes[:, members], axis=1, weights=cells.weights[members])
             if np.abs(centres - before).max() < 1e-5:
                 return centres, True
         return centres, False
@@ -90,11 +84,7 @@ class IncompleteKMeans(Method):
             return decision.settled(None if self.radius_rule == "none" else completed())
 
         return dict(
-            zip(
-                (*self.stages, "confidence"),
-                (incomplete, completed, optimized, decision.confidence),
-                strict=True,
-            )
+            zip((*self.stages, "confidence"), (incomplete, completed, optimized, decision.confidence), strict=True)
         )
 
 
@@ -104,9 +94,7 @@ def radii(centres: np.ndarray, rule: str) -> np.ndarray:
     if count == 1:
         return np.array([math.inf])
     gaps = np.linalg.norm(centres[:, None] - centres, axis=2)[~np.eye(count, dtype=bool)].reshape(count, -1)
-    return {"nearest": gaps.min(axis=1), "mean": gaps.mean(axis=1), "overall": np.full(count, gaps.mean())}[
-        rule
-    ] / 2
+    return {"nearest": gaps.min(axis=1), "mean": gaps.mean(axis=1), "overall": np.full(count, gaps.mean())}[rule] / 2
 
 
 def in_one_box(planes: np.ndarray, centres: np.ndarray, rule: str) -> np.ndarray:

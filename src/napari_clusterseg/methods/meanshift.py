@@ -37,7 +37,7 @@ class ShiftClusters(Clusters):
     by_hue: bool = False
 
     def fits(self, features: int) -> bool:
-        axes_fit = self.pilot is None or np.shape(self.pilot_axes) == (2, 2)
+        axes_fit = self.pilot is None or (self.pilot_axes is not None and self.pilot_axes.shape == (2, 2))
         return super().fits(features) and axes_fit and (features >= 3 or not self.by_hue)
 
 
@@ -69,9 +69,7 @@ class MeanShift(RegionalMethod):
         le=2,
     )
     exact: bool = setting(
-        False,
-        "Exact filter",
-        "Follow every pixel to its own mode, with no shared paths or coarse grid. Slower.",
+        False, "Exact filter", "Follow every pixel to its own mode, with no shared paths or coarse grid. Slower."
     )
     refine: bool = setting(
         True, "Refine", "Give rare classes more say in the merging, and then refine the classes by k-means."
@@ -126,7 +124,7 @@ class MeanShift(RegionalMethod):
         def cut(count: int) -> Clusters:
             centres = tree.centres(count)
             if self.refine:
-                centres = finish(centres, cells, count, self, study)
+                centres = finish([centres], cells, count, self, study)
             return ShiftClusters.dark_to_bright(centres, sample, **fields)
 
         return Ladder(cut, tree.costs[::-1])
@@ -142,9 +140,7 @@ class MeanShift(RegionalMethod):
             tables.append(sums_by(Filtering(self, tile, clusters).regions, tile.planes)[1:])
         sums = np.concatenate(tables)
         leaves = (
-            Points.of((sums[:, :-1] / sums[:, -1:]).T, sums[:, -1])
-            if len(sums)
-            else Points.of(study.sample.smooth)
+            Points.of((sums[:, :-1] / sums[:, -1:]).T, sums[:, -1]) if len(sums) else Points.of(study.sample.smooth)
         )
         side = leaves.side(256)
         while leaves.count > _MOST_LEAVES:
@@ -168,8 +164,7 @@ class MeanShift(RegionalMethod):
                 painted(filtering.groups, np.nan_to_num(rows(tile.windows).T.astype(np.float32, order="C")))
             ),
             "bandwidth": lambda: tile.masked(
-                np.full(tile.windows.size, clusters.bandwidth, np.float32)
-                * self.factors(tile.planes, clusters)
+                np.full(tile.windows.size, clusters.bandwidth, np.float32) * self.factors(tile.planes, clusters)
             ),
         }
 
@@ -188,7 +183,7 @@ class Filtering:
     def modes(self) -> np.ndarray:
         method, tile, steps = self.method, self.tile, self.steps
         colours = min(3, len(tile.planes))
-        planes = np.zeros((5, tile.windows.size), np.float32)
+        planes: np.ndarray = np.zeros((5, tile.windows.size), np.float32)
         planes[:colours] = tile.planes[:3]
         planes[4] = tile.present()
         windows, depth, height, width = tile.windows.dims
@@ -219,25 +214,14 @@ class Filtering:
     @cached_property
     def groups(self) -> np.ndarray:
         windows = self.tile.windows
-        filtered = np.zeros(windows.dims, bool)
-        rim = self.method.filter_reach(self.steps)
-        filtered[(..., *(slice(r, side - r) for r, side in zip(rim, windows.dims[1:], strict=True)))] = True
-        share = self.method.grouping or (
-            0.1 if math.inf in self.steps and len(self.tile.planes) <= 3 else 0.03
-        )
-        return link(
-            self.modes,
-            filtered.ravel() & self.tile.present(),
-            windows.offsets,
-            share * self.clusters.bandwidth,
-        )
+        filtered = windows.clear_of_edge(self.method.filter_reach(self.steps))
+        share = self.method.grouping or (0.1 if math.inf in self.steps and len(self.tile.planes) <= 3 else 0.03)
+        return link(self.modes, filtered & self.tile.present(), windows.offsets, share * self.clusters.bandwidth)
 
     @cached_property
     def regions(self) -> np.ndarray:
         if "regions" not in self.tile.memory:
-            regions = without_small(
-                self.groups, self.modes, self.tile.windows.offsets, self.method.least_pixels
-            )
+            regions = without_small(self.groups, self.modes, self.tile.windows.offsets, self.method.least_pixels)
             self.tile.memory["regions"] = regions.astype(np.min_scalar_type(regions.max()))
         return self.tile.memory["regions"].astype(np.int32)
 

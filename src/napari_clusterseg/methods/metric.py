@@ -25,9 +25,7 @@ def projection(values: np.ndarray, groups: np.ndarray, priors: np.ndarray) -> np
     """The weighted features, reduced to the few directions along which the groups' means differ."""
     weights = feature_weights(values, groups, priors)
     means = means_of(values, groups) * weights
-    return (
-        np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: max(1, len(means) - 1)] * weights
-    )
+    return np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: max(1, len(means) - 1)] * weights
 
 
 def find_looks(appearance: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -54,17 +52,13 @@ def find_looks(appearance: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return looks
 
 
-def find_doubtful(
-    values: np.ndarray, looks: np.ndarray, classes: np.ndarray, priors: np.ndarray
-) -> np.ndarray:
+def find_doubtful(values: np.ndarray, looks: np.ndarray, classes: np.ndarray, priors: np.ndarray) -> np.ndarray:
     """Seeds that, judged by all the others, are far from their own class and ordinary members of another."""
     doubtful = np.zeros(len(looks), bool)
     for _ in range(classes.max() + 1):
         kept = ~doubtful
         sizes = np.bincount(looks[kept])[looks]
-        suspects = np.flatnonzero(
-            kept & (sizes >= 3) & (sizes <= _FEW) & (3 * sizes > 2 * np.bincount(looks)[looks])
-        )
+        suspects = np.flatnonzero(kept & (sizes >= 3) & (sizes <= _FEW) & (3 * sizes > 2 * np.bincount(looks)[looks]))
         scores = [_misplacement(values, looks, classes, priors, kept, seed) for seed in suspects]
         if not scores or max(scores) < _DOUBT:
             break
@@ -73,12 +67,7 @@ def find_doubtful(
 
 
 def _misplacement(
-    values: np.ndarray,
-    looks: np.ndarray,
-    classes: np.ndarray,
-    priors: np.ndarray,
-    kept: np.ndarray,
-    seed: int,
+    values: np.ndarray, looks: np.ndarray, classes: np.ndarray, priors: np.ndarray, kept: np.ndarray, seed: int
 ) -> float:
     """How much nearer a seed is to another class than to its own, in units of the scatter within classes."""
     others = kept & (np.arange(len(looks)) != seed)

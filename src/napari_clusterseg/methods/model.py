@@ -65,9 +65,16 @@ class Model(Frozen):
         if (
             (self.space is None) != (self.clusters is None)
             or (self.clusters and not self.clusters.fits(features))
-            or any(self.space and np.shape(edit.centres) != (len(edit.targets), features) for edit in splits)
+            or any(
+                self.space and getattr(edit.centres, "shape", None) != (len(edit.targets), features) for edit in splits
+            )
         ):
             raise ValueError("its centres do not fit its feature space")
+        numbers = set(self.clusters.owners.tolist()) if self.clusters else set()
+        for edit in self.edits:
+            numbers = numbers - {edit.source} | set(edit.targets.tolist())
+        if not self.method.gives_regions and sorted(numbers) != [entry.number for entry in self.classes]:
+            raise ValueError("its classes do not fit its centres")
         return self
 
     @cached_property
@@ -112,32 +119,24 @@ class Model(Frozen):
             return self
         unnamed = all(entry == Class.numbered(entry.number) for entry in self.classes)
         pairs = zip(self.classes, other.classes, strict=True)
-        return self.replace(
-            classes=tuple(old if unnamed else old.replace(name=new.name) for new, old in pairs)
-        )
+        return self.replace(classes=tuple(old if unnamed else old.replace(name=new.name) for new, old in pairs))
 
     def with_split(self, number: int, centres: np.ndarray) -> "Model":
         """Share a class among `centres`. The first keeps its number, and the rest follow the highest."""
         highest = max([*self.names, *(edit.source for edit in self.edits)])
         added = [Class.numbered(highest + step) for step in range(1, len(centres))]
-        edit = Edit(
-            source=number, targets=np.array([number, *(entry.number for entry in added)]), centres=centres
-        )
+        edit = Edit(source=number, targets=np.array([number, *(entry.number for entry in added)]), centres=centres)
         return self.replace(edits=(*self.edits, edit), classes=(*self.classes, *added))
 
     def _changed(self, field: str, values: Mapping[Any, Any]) -> "Model":
         by_number = {self.number_of(which): value for which, value in values.items()}
-        classes = (
-            c.replace(**{field: by_number[c.number]}) if c.number in by_number else c for c in self.classes
-        )
+        classes = (c.replace(**{field: by_number[c.number]}) if c.number in by_number else c for c in self.classes)
         return self.replace(classes=tuple(classes))
 
     def edited(self, labels: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The clusters' `labels` after the user's merges and splits."""
         for edit in self.edits:
-            target = (
-                edit.targets[0] if edit.centres is None else nearest(features, edit.centres, edit.targets)
-            )
+            target = edit.targets[0] if edit.centres is None else nearest(features, edit.centres, edit.targets)
             labels = np.where(labels == edit.source, target, labels)
         return labels
 
@@ -145,9 +144,7 @@ class Model(Frozen):
         """Seeds' `numbers` after merges. Where their class was split, the part that was `found` there."""
         for edit in self.edits:
             numbers = np.where(
-                numbers == edit.source,
-                np.where(np.isin(found, edit.targets), found, edit.targets[0]),
-                numbers,
+                numbers == edit.source, np.where(np.isin(found, edit.targets), found, edit.targets[0]), numbers
             )
         return numbers
 
@@ -157,8 +154,7 @@ class Model(Frozen):
         fields = model.model_dump(mode="json")
         fields["method"] = {"name": self.method.slug, **fields["method"]}
         lines = (
-            f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}"
-            for key, value in (header | fields).items()
+            f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in (header | fields).items()
         )
         return "{\n" + ",\n".join(lines) + "\n}\n"
 

@@ -58,9 +58,7 @@ class Embedding(Frozen):
         return out
 
 
-def place(
-    planes: np.ndarray, scales: np.ndarray, coordinates: Sequence[np.ndarray], shape: Extent
-) -> np.ndarray:
+def place(planes: np.ndarray, scales: np.ndarray, coordinates: Sequence[np.ndarray], shape: Extent) -> np.ndarray:
     """Scaled features, followed by scaled coordinates if `scales` has room for them."""
     placed = np.empty((len(scales), planes.shape[1]), np.float32)
     np.multiply(planes, scales[: len(planes), None].astype(np.float32), out=placed[: len(planes)])

@@ -52,6 +52,9 @@ class Points(NamedTuple):
         kmeans.scatter_centres(self.planes, self.weights, _DRAWS[start], centres)
         return centres
 
+    def random_starts(self, count: int) -> list[np.ndarray]:
+        return [self.scattered(count, start) for start in range(3)]
+
     def spaced(self, count: int, power: float) -> np.ndarray:
         """`count` centres by density and distance, from the heaviest points."""
         heaviest = np.argsort(-self.weights, kind="stable")[np.arange(count) % self.count]
@@ -59,9 +62,7 @@ class Points(NamedTuple):
         kmeans.space_centres(self.planes, self.weights, power, centres)
         return centres
 
-    def refine(
-        self, centres: np.ndarray, rounds: int, tolerance: float = _CLOSE_ENOUGH
-    ) -> tuple[float, bool]:
+    def refine(self, centres: np.ndarray, rounds: int, tolerance: float = _CLOSE_ENOUGH) -> tuple[float, bool]:
         return kmeans.lloyd(self.planes, self.weights, centres, rounds, tolerance)
 
     def quantised(self, count: int, rounds: int = 2) -> np.ndarray:
@@ -70,9 +71,9 @@ class Points(NamedTuple):
         self.refine(centres, rounds)
         return np.unique(centres, axis=0)
 
-    def best_centres(self, count: int, rounds: int) -> tuple[np.ndarray, bool]:
-        """The best of several starts, and whether it converged."""
-        starts = [self.spaced(count, 2.0), *(self.scattered(count, start) for start in range(3))]
+    def best_centres(self, count: int, rounds: int, starts: list[np.ndarray] | None = None) -> tuple[np.ndarray, bool]:
+        """The best of `starts` (by default, three random ones) and a spaced one, and whether it converged."""
+        starts = [*(self.random_starts(count) if starts is None else starts), self.spaced(count, 2.0)]
         outcomes = [self.refine(centres, rounds) for centres in starts]
         best = outcomes.index(min(outcomes))
         return starts[best], outcomes[best][1]

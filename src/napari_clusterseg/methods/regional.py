@@ -48,9 +48,4 @@ class RegionalMethod(Method):
 
 def region_colours(sample: Sample) -> np.ndarray:
     """The colours whose histograms tell regions apart."""
-    return (
-        Points.of(sample.raw)
-        .pooled()
-        .levelled()
-        .quantised(_COLOURS if len(sample.raw) > 1 else _COLOURS // 2, 8)
-    )
+    return Points.of(sample.raw).pooled().levelled().quantised(_COLOURS if len(sample.raw) > 1 else _COLOURS // 2, 8)

@@ -12,8 +12,7 @@ from .base import Method
 def methods() -> dict[str, type[Method]]:
     """Method classes by their command-line name."""
     modules = (
-        import_module(f"{__package__}.{found.name}")
-        for found in pkgutil.iter_modules([str(Path(__file__).parent)])
+        import_module(f"{__package__}.{found.name}") for found in pkgutil.iter_modules([str(Path(__file__).parent)])
     )
     kinds = (kind for module in modules for kind in vars(module).values() if isinstance(kind, type))
     return {kind.slug: kind for kind in kinds if issubclass(kind, Method) and hasattr(kind, "slug")}

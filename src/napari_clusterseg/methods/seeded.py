@@ -36,9 +36,7 @@ class Learnt(NamedTuple):
     doubtful: np.ndarray  # rows of (frame, z, y, x)
 
 
-def with_rest(
-    seeds: SeedFeatures, sample: np.ndarray, rows: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
+def with_rest(seeds: SeedFeatures, sample: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The seeds' values and numbers. If all are one class, clusters that hold none of them become the next.
 
     `sample` is (feature, point), and is clustered on `rows`, from `count` clusters up.
@@ -61,11 +59,8 @@ def with_rest(
 
 def learn_prototypes(study: Study, seedings: list[Seeding], competition: Competition) -> Learnt:
     """Set the study's space to a metric over multiscale features, and find prototypes in it."""
-    pattern, one_class = (
-        study.space.pattern,
-        len({n for s in seedings for n in np.unique(s.seeds.numbers)}) == 1,
-    )
-    count = count_classes(study.sample) if one_class else 0
+    pattern, one_class = (study.space.pattern, len({n for s in seedings for n in np.unique(s.seeds.numbers)}) == 1)
+    count = count_classes(study) if one_class else 0
     space = _few_planes(study, seedings, count).replace(pattern="scales", metric=None, smoothing=0.0)
     kinds = np.array(bank_kinds(space.channels if space.mix is None else len(space.mix)))
     seeds, sample = seed_features(space, study, seedings), study.look(space).raw
@@ -97,15 +92,11 @@ def _few_planes(study: Study, seedings: list[Seeding], count: int) -> Space:
         return space
     space = space.replace(mix=None)
     sample = study.look(space).smooth
-    values, numbers = with_rest(
-        seed_features(space, study, seedings), sample, np.full(len(sample), True), count
-    )
+    values, numbers = with_rest(seed_features(space, study, seedings), sample, np.full(len(sample), True), count)
     spread = sample.std(axis=1) + 1e-12
     standard = values / spread
     looks = metric.find_looks(standard / np.sqrt(len(spread)), np.unique(numbers, return_inverse=True)[1])
-    return space.replace(
-        mix=metric.projection(standard, looks, np.ones(len(spread)))[: 2 * _MOST_PLANES] / spread
-    )
+    return space.replace(mix=metric.projection(standard, looks, np.ones(len(spread)))[: 2 * _MOST_PLANES] / spread)
 
 
 def _compete(

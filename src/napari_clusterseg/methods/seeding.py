@@ -38,18 +38,12 @@ def seed_features(space: Space, study: Study, seedings: list[Seeding]) -> SeedFe
             box = Box(int(group.where[0, 0]), tuple(starts.min(axis=0)), tuple(starts.max(axis=0) + 1))
             halo = space.reach(scene.steps)
             patch = scene.read(box.grown(halo) if scene.lazy else scene.whole(box.frame))
-            windows = Windows.at(
-                [(patch, starts - patch.box.start)], (1, 1, 1), halo, scene.shape, scene.steps
-            )
+            windows = Windows.at([(patch, starts - patch.box.start)], (1, 1, 1), halo, scene.shape, scene.steps)
             tile = space.tile(windows, study.lightings[survey])
             valid = np.full(len(starts), True) if tile.valid is None else windows.core(tile.valid).ravel()
             masked += int((~valid).sum())
             parts.append(
-                (
-                    windows.core(tile.smooth).reshape(-1, len(starts)).T[valid],
-                    group.numbers[valid],
-                    group.where[valid],
-                )
+                (windows.core(tile.smooth).reshape(-1, len(starts)).T[valid], group.numbers[valid], group.where[valid])
             )
     found = SeedFeatures(*map(np.concatenate, zip(*parts, strict=True)))
     if not len(found.numbers):
@@ -71,6 +65,4 @@ def _groups(seeds: PlacedSeeds, scene: Scene, space: Space) -> list[PlacedSeeds]
     group = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
     most = max(1, _PIXELS_AT_ONCE // int(np.prod(2 * np.array(space.reach(scene.steps)) + 1)))
     members = (np.flatnonzero(group == number) for number in range(group.max() + 1))
-    return [
-        seeds.only(index[start : start + most]) for index in members for start in range(0, len(index), most)
-    ]
+    return [seeds.only(index[start : start + most]) for index in members for start in range(0, len(index), most)]

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.frozen import Matrix, setting
 from ..features.space import Tile
 from ..features.study import Study
+from ..features.windows import reach
 from ..kernels.spectral import propagate
 from .base import FINAL, Ladder, Outputs
 from .clusters import Clusters, Decision
@@ -90,21 +91,15 @@ class SpectralAffinity(RegionalMethod):
         ge=2,
         le=MOST_LANDMARKS,
     )
-    eigenvectors: int | None = setting(
-        16, "Eigenvectors", "How many to keep. Auto is one for each class.", ge=1, le=64
-    )
-    diffusion: int = setting(
-        8, "Diffusion", "The power of its eigenvalue that weighs each eigenvector.", ge=0, le=100
-    )
+    eigenvectors: int | None = setting(16, "Eigenvectors", "How many to keep. Auto is one for each class.", ge=1, le=64)
+    diffusion: int = setting(8, "Diffusion", "The power of its eigenvalue that weighs each eigenvector.", ge=0, le=100)
     grouping: Literal["affinity propagation", "mean preference", "k-means"] = setting(
         "affinity propagation",
         "Grouping",
         "How embedded pixels are grouped. Mean preference is the paper's affinity propagation, which sets its own "
         "count. K-means gives Ng-Jordan-Weiss clustering.",
     )
-    max_iterations: int = setting(
-        400, "Iterations", "The most rounds that fitting may take.", ge=1, le=10_000
-    )
+    max_iterations: int = setting(400, "Iterations", "The most rounds that fitting may take.", ge=1, le=10_000)
 
     @property
     def position(self) -> float:
@@ -117,7 +112,11 @@ class SpectralAffinity(RegionalMethod):
     def learn(self, study: Study) -> Ladder:
         spectrum = Spectrum(self, study)
         if self.connected:
-            fields = {"embedding": spectrum.embedding, "exemplars": spectrum.exemplars, "embedded": False}
+            fields: dict[str, Any] = {
+                "embedding": spectrum.embedding,
+                "exemplars": spectrum.exemplars,
+                "embedded": False,
+            }
             clusters = SpectralClusters.dark_to_bright(region_colours(study.sample), study.sample, **fields)
             return Ladder(lambda _: clusters, points=spectrum.points)
         unasked = len(spectrum.exemplars) if self.grouping == "mean preference" else None
@@ -142,11 +141,10 @@ class SpectralAffinity(RegionalMethod):
             return tile.masked(nearest(embedded(), clusters.exemplars) + 1)
 
         def pieces() -> np.ndarray:
-            inside = np.zeros(windows.size, bool)
-            inside.reshape(windows.dims)[
-                (..., *(slice(1, -1) if reach else slice(None) for reach in windows.halo))
-            ] = True
-            groups = link(exemplar_clusters()[None], inside & tile.present(), windows.offsets)
+            # Unsmoothed, or the blur at each edge would make a thin region of its own.
+            sharp = nearest(embedding(placed(tile.planes)), clusters.exemplars)
+            inside = windows.clear_of_edge(reach(1, windows.steps))
+            groups = link(sharp[None], inside & tile.present(), windows.offsets)
             return without_small(groups, tile.smooth, windows.offsets, self.least_pixels)
 
         return {
@@ -181,7 +179,7 @@ class Spectrum:
             count = min(max(2, math.prod(survey.shape) // 100), MOST_LANDMARKS, len(sample))
             landmarks = self.smooth.T[np.random.default_rng(0).choice(len(sample), count, replace=False)]
         self.eigenvalues, vectors = nystroem(weighted, landmarks)
-        kept = method.eigenvectors or method.n_classes or max(2, count_classes(sample))
+        kept = method.eigenvectors or method.n_classes or max(2, count_classes(study))
         weights = self.eigenvalues[:kept] ** method.diffusion
         projection = vectors[:, :kept] * weights
         projection = projection[:, weights > 1e-3 * weights[:2].min()]
@@ -200,14 +198,12 @@ class Spectrum:
         axes = np.array(self.study.surveys[0].shape) > 1
         if method.standardise:
             scales = np.append(
-                1 / np.sqrt(variances + 1e-20) * (variances > 0) + (variances == 0),
-                np.full(3, method.position),
+                1 / np.sqrt(variances + 1e-20) * (variances > 0) + (variances == 0), np.full(3, method.position)
             )
         else:
             spread = math.sqrt(variances.sum()) or 1.0
             scales = np.append(
-                np.full(len(variances), 1 / spread),
-                np.full(3, method.position / math.sqrt(max(1, axes.sum()))),
+                np.full(len(variances), 1 / spread), np.full(3, method.position / math.sqrt(max(1, axes.sum())))
             )
         sigma = method.sigma or (0.15 if method.connected else 0.3) * math.sqrt(1 + method.position**2)
         return scales[: len(variances) + 3 * bool(method.position)] / (math.sqrt(2) * sigma)
@@ -216,9 +212,7 @@ class Spectrum:
     def exemplars(self) -> np.ndarray:
         method, points = self.method, self.embedded.levelled()
         if method.grouping == "k-means":
-            return points.best_centres(
-                method.n_classes or count_classes(self.study.sample), method.max_iterations
-            )[0]
+            return points.best_centres(method.n_classes or count_classes(self.study), method.max_iterations)[0]
         if self.is_paper:
             candidates = points.planes.T[:: points.count // _PAPER_ROWS + 1].astype(float)
             similarities = -squared_distances(candidates.T, candidates)
@@ -231,13 +225,9 @@ class Spectrum:
             preference = _PREFERENCE * (shares @ similarities.sum(axis=0)) / 2
         chosen, converged = find_exemplars(similarities, preference, method.max_iterations)
         if not converged:
-            self.study.job.note(
-                f"Affinity propagation did not converge in {method.max_iterations} iterations."
-            )
+            self.study.job.note(f"Affinity propagation did not converge in {method.max_iterations} iterations.")
         usable = chosen.any() and (converged or self.is_paper)
-        return np.ascontiguousarray(
-            (candidates[chosen] if usable else candidates)[:MOST_LANDMARKS], np.float32
-        )
+        return np.ascontiguousarray((candidates[chosen] if usable else candidates)[:MOST_LANDMARKS], np.float32)
 
     @cached_property
     def tree(self) -> WardTree:
@@ -249,11 +239,12 @@ class Spectrum:
         centres = self.tree.centres(count) if count <= self.tree.points.count else points.spaced(count, 2.0)
         if self.method.grouping != "mean preference":
             points.refine(centres, 30)
-            self.embedded.refine(centres, 30 if self.study.space.knees is not None else 2)
+            self.embedded.refine(centres, 30 if self.study.is_tailed else 2)
         embedded = replace(sample, raw=self.embedding(self.raw), smooth=self.embedding(self.smooth))
-        return SpectralClusters.dark_to_bright(
-            centres, embedded, embedding=self.embedding, exemplars=self.exemplars
-        )
+        fields: dict[str, Any] = {"embedding": self.embedding, "exemplars": self.exemplars}
+        clusters = SpectralClusters.dark_to_bright(centres, embedded, **fields)
+        # Noise spreads over as many directions as there are features, not over every eigenvector.
+        return clusters.replace(noise=clusters.noise * max(1, centres.shape[1] / len(sample.raw)))
 
     def points(self) -> dict[str, np.ndarray]:
         """The sampled pixels that are nearest to the landmarks and to the exemplars."""
@@ -262,9 +253,7 @@ class Spectrum:
             "exemplars": (self.embedding(self.smooth), self.exemplars),
         }
         return {
-            name: self.study.sample.places[
-                [squared_distances(planes, centre[None]).argmin() for centre in centres]
-            ]
+            name: self.study.sample.places[[squared_distances(planes, centre[None]).argmin() for centre in centres]]
             for name, (planes, centres) in spaces.items()
         }
 
@@ -275,8 +264,6 @@ def find_exemplars(similarities: np.ndarray, preference: float, rounds: int) -> 
         return np.array([True]), True
     similarities = np.array(similarities, float, order="C")
     np.fill_diagonal(similarities, preference)
-    similarities += (
-        1e-9 * abs(preference) * np.random.default_rng(0).random(similarities.shape)
-    )  # breaks ties
+    similarities += 1e-9 * abs(preference) * np.random.default_rng(0).random(similarities.shape)  # breaks ties
     chosen = np.zeros(len(similarities), bool)
     return chosen, propagate(similarities, 0.9, rounds, 30, chosen)

@@ -45,12 +45,8 @@ class MethodWidget(Panel):
         self._rerun_soon = self.debounced(self._rerun, 30)
         self._preview_soon = self.debounced(self._move_preview, 150)
 
-        self.run_button = PushButton(
-            text="Segment", tooltip="Segment the image, and add each stage as a layer."
-        )
-        self.live = CheckBox(
-            text="Live", value=kind.takes_seeds, tooltip="Segment again whenever something changes."
-        )
+        self.run_button = PushButton(text="Segment", tooltip="Segment the image, and add each stage as a layer.")
+        self.live = CheckBox(text="Live", value=kind.takes_seeds, tooltip="Segment again whenever something changes.")
         self.store = FileEdit(
             mode="w", filter="*.zarr", label="Save to", tooltip="Where the labels of a large image go."
         )
@@ -58,14 +54,10 @@ class MethodWidget(Panel):
         self.source = SourceChooser(self, self._source_changed)
         self.form = SettingsForm(kind, self._setting_changed)
         self.seeds = (
-            SeedPanel(self, self.source, self._input_changed, self.go_to_next_click)
-            if kind.takes_seeds
-            else None
+            SeedPanel(self, self.source, self._input_changed, self.go_to_next_click) if kind.takes_seeds else None
         )
         self.classes, self.costs = ClassList(self.edit_model, self.split_class), CostPlot()
-        self.measuring = MeasurePanel(
-            self, self._final_labels, lambda output: self.outputs.show(self._image, [output])
-        )
+        self.measuring = MeasurePanel(self, self._final_labels, lambda output: self.outputs.show(self._image, [output]))
         self.outputs = OutputLayers(viewer, self.listener(), self.measuring.refresh)
         names = (UNCERTAINTY, "shading", *kind.maps, *kind.point_sets)
         self.extras = {
@@ -95,8 +87,7 @@ class MethodWidget(Panel):
             box.changed.connect(lambda: self._derive(lambda result, _: result))
         self.listener().listen([viewer.layers.events.removed], self._layer_removed)
         self.listener().listen(
-            [viewer.camera.events.center, viewer.camera.events.zoom, viewer.dims.events.point],
-            self._preview_soon,
+            [viewer.camera.events.center, viewer.camera.events.zoom, viewer.dims.events.point], self._preview_soon
         )
         self.runner.start(lambda job: _warm_up(kind, job), lambda _: None, quiet=True)
         self._source_changed()
@@ -107,25 +98,13 @@ class MethodWidget(Panel):
 
         return [
             row(
-                act(
-                    "Save model…",
-                    "Save the classes and their names, to apply to other images.",
-                    self._ask_and_save,
-                ),
-                act(
-                    "Apply model…",
-                    "Label this image with a saved model, without fitting.",
-                    self._ask_and_apply,
-                ),
+                act("Save model…", "Save the classes and their names, to apply to other images.", self._ask_and_save),
+                act("Apply model…", "Label this image with a saved model, without fitting.", self._ask_and_apply),
             ),
             row(
+                act("Copy Python", "Copy the code that repeats this run.", lambda: self.copy_recipe("python")),
                 act(
-                    "Copy Python", "Copy the code that repeats this run.", lambda: self.copy_recipe("python")
-                ),
-                act(
-                    "Copy command",
-                    "Copy the command line that repeats this run.",
-                    lambda: self.copy_recipe("command"),
+                    "Copy command", "Copy the command line that repeats this run.", lambda: self.copy_recipe("command")
                 ),
             ),
         ]
@@ -151,9 +130,7 @@ class MethodWidget(Panel):
         assert self._request
         recipe = self._request.recipe(result, self._image.source.path)
         QApplication.clipboard().setText(getattr(recipe, form)())
-        self.runner.say(
-            "Copied. Save any image, model, mask or seeds that it names and that has no file yet."
-        )
+        self.runner.say("Copied. Save any image, model, mask or seeds that it names and that has no file yet.")
 
     def go_to_next_click(self) -> None:
         view = self.view
@@ -182,9 +159,7 @@ class MethodWidget(Panel):
             )
 
         self.runner.start(
-            lambda job: most_doubtful_place(
-                view.result.compute(["confidence"], job)["confidence"], view.result.labels
-            ),
+            lambda job: most_doubtful_place(view.result.compute(["confidence"], job)["confidence"], view.result.labels),
             go,
         )
 
@@ -236,26 +211,19 @@ class MethodWidget(Panel):
         if self.view and self._request:
             result, request, layer = self.view.result, self._request, self._image
             self.runner.attempt(
-                lambda: self._launch(
-                    request, layer, self._target(request, layer, whole), lambda job: step(result, job)
-                )
+                lambda: self._launch(request, layer, self._target(request, layer, whole), lambda job: step(result, job))
             )
 
     def _target(self, request: Request, layer: Any, whole: bool) -> Viewport | Path | None:
         if not request.snapshot.is_large:
             return None
-        return (
-            Path(self.store.value)
-            if whole
-            else Viewport.of(self.viewer, layer, request.snapshot.placement.axes)
-        )
+        return Path(self.store.value) if whole else Viewport.of(self.viewer, layer, request.snapshot.placement.axes)
 
     def _launch(self, request: Request, layer: Any, target: Any, make: Callable[[Job], Result]) -> None:
         extras = [name for name, box in self.extras.items() if box.value]
         self._writing, self._fits, self._running_on = isinstance(target, Path), False, layer
         self.runner.start(
-            lambda job: request.view(make(job), target, extras, job),
-            lambda view: self._present(request, layer, view),
+            lambda job: request.view(make(job), target, extras, job), lambda view: self._present(request, layer, view)
         )
 
     def _present(self, request: Request, layer: Any, view: View) -> None:
@@ -272,9 +240,7 @@ class MethodWidget(Panel):
     def _describe(self, view: View) -> None:
         result = view.result
         word = "regions" if result.model.method.gives_regions else "classes"
-        count = (
-            [] if any(note.startswith("Found") for note in result.notes) else [f"{result.n_classes} {word}."]
-        )
+        count = [] if any(note.startswith("Found") for note in result.notes) else [f"{result.n_classes} {word}."]
         self.runner.say("\n".join(filter(None, [*count, *result.notes, view.remark])))
         self.form.show_count(result.n_classes)
         self.costs.plot(result.merge_costs, result.n_classes)
@@ -324,13 +290,7 @@ class MethodWidget(Panel):
 
     def _setting_changed(self, name: str) -> None:
         can_recut = self.view and self.view.result.fit and not self.view.result.painter.labeller.seeds
-        if (
-            name == "n_classes"
-            and can_recut
-            and not self._stale
-            and not self._is_writing()
-            and not self._fits
-        ):
+        if name == "n_classes" and can_recut and not self._stale and not self._is_writing() and not self._fits:
             count = self.form.controls[name].value or None
             self._derive(lambda result, job: result.recut(count, job))
         else:
@@ -352,7 +312,7 @@ class MethodWidget(Panel):
         elif self.view.result.scene.lazy:
             self._derive(lambda result, _: result)
         else:
-            self.segment(self._request and self._request.model_path, preview=True)
+            self.segment(self._request.model_path if self._request else None, preview=True)
 
     def _layer_removed(self, event: Any) -> None:
         if event.value is self._running_on:

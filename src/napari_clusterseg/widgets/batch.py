@@ -34,32 +34,21 @@ class BatchWidget(Panel):
             tooltip="A saved model. Without one, the method is fitted on all the images.",
         )
         kinds = [
-            (kind.title, kind)
-            for kind in sorted(methods().values(), key=lambda kind: kind.slug != "incomplete-kmeans")
+            (kind.title, kind) for kind in sorted(methods().values(), key=lambda kind: kind.slug != "incomplete-kmeans")
         ]
-        self.kind = ComboBox(
-            choices=kinds, label="Or method", tooltip="The method to fit where there is no model."
-        )
+        self.kind = ComboBox(choices=kinds, label="Or method", tooltip="The method to fit where there is no model.")
         self.count = control_for(settings_of(Method)[0])
-        self.background = LineEdit(
-            label="Background", tooltip="A class, by name or number, that fractions leave out."
-        )
+        self.background = LineEdit(label="Background", tooltip="A class, by name or number, that fractions leave out.")
         self.objects = LineEdit(
             label="Objects of", tooltip="A class, by name or number, whose objects go into objects.csv."
         )
-        self.min_size = SpinBox(
-            value=1, min=1, max=10**9, label="Smallest", tooltip="Drop objects of fewer pixels."
-        )
-        self.axes = LineEdit(
-            label="Axes", tooltip="A letter of t z y x c for each axis, in place of the files' own."
-        )
+        self.min_size = SpinBox(value=1, min=1, max=10**9, label="Smallest", tooltip="Drop objects of fewer pixels.")
+        self.axes = LineEdit(label="Axes", tooltip="A letter of t z y x c for each axis, in place of the files' own.")
         self.masks = FileEdit(mode="d", label="Masks", tooltip="A folder of masks, named like their images.")
         self.run_button = PushButton(
             text="Run", tooltip="Label and measure every image. A stopped run goes on where it was."
         )
-        self._main = fields(
-            self.inputs, self.output, self.model, self.kind, self.count, self.background, self.objects
-        )
+        self._main = fields(self.inputs, self.output, self.model, self.kind, self.count, self.background, self.objects)
         self._more = fields(self.min_size, self.axes, self.masks)
         for edit in (self.inputs, self.output, self.model, self.masks):
             edit.choose_btn.text = "…"
@@ -75,15 +64,9 @@ class BatchWidget(Panel):
         if inputs is None or folder is None:
             raise ValueError("Choose a folder of images, and a folder for the results.")
         plan = load_model(model) if model else self.kind.value(n_classes=self.count.value or None)
-        axes, background, objects = (
-            edit.value.strip() or None for edit in (self.axes, self.background, self.objects)
-        )
+        axes, background, objects = (edit.value.strip() or None for edit in (self.axes, self.background, self.objects))
         batch = Batch(
-            Sources((inputs,), axes, mask=_chosen(self.masks)),
-            folder,
-            background,
-            objects,
-            self.min_size.value,
+            Sources((inputs,), axes, mask=_chosen(self.masks)), folder, background, objects, self.min_size.value
         )
         self.runner.start(lambda job: batch.run(plan, job), lambda report: self._present(report, folder))
 

@@ -17,15 +17,11 @@ _MOST_ROWS_SHOWN, _ROW_HEIGHT = 8, 24
 class ClassList:
     """`on_edit` gets a function from the current model to the new one, and `on_split` a class's number."""
 
-    def __init__(
-        self, on_edit: Callable[[Callable[[Model], Model]], None], on_split: Callable[[int], None]
-    ) -> None:
+    def __init__(self, on_edit: Callable[[Callable[[Model], Model]], None], on_split: Callable[[int], None]) -> None:
         self._on_edit, self._on_split = on_edit, on_split
         self._classes: tuple[Class, ...] = ()
         self.table = QTableWidget(0, 3)
-        self.table.setToolTip(
-            "Double-click a name to change it. Two classes given one name merge. Untick to hide."
-        )
+        self.table.setToolTip("Double-click a name to change it. Two classes given one name merge. Untick to hide.")
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.setShowGrid(False)
@@ -39,9 +35,7 @@ class ClassList:
         self.table.cellChanged.connect(self._changed, Qt.ConnectionType.QueuedConnection)
         actions = row(
             button("Colour…", "Choose the colour of the selected class.", self._recolour),
-            button(
-                "Split", "Cluster the selected class into two.", lambda: on_split(self._selected().number)
-            ),
+            button("Split", "Cluster the selected class into two.", lambda: on_split(self._selected().number)),
         )
         self.native = column(self.table, actions)
         self.native.hide()
@@ -74,10 +68,7 @@ class ClassList:
 
     def _changed(self, line: int, place: int) -> None:
         if place == 1:
-            names = {
-                self._classes[line].number: self.table.item(line, 1).text().strip()
-                or self._classes[line].name
-            }
+            names = {self._classes[line].number: self.table.item(line, 1).text().strip() or self._classes[line].name}
             self._on_edit(lambda model: model.with_names(names))
         else:
             hidden = [

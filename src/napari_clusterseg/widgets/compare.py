@@ -32,7 +32,14 @@ _THUMBNAIL = 136
 class Entry(NamedTuple):
     method: Method
     picture: np.ndarray
-    caption: str
+    n_classes: int
+    seconds: float
+    scores: dict[str, float]
+
+    @property
+    def caption(self) -> str:
+        scores = (f"{name} {value:.3f}" for name, value in self.scores.items())
+        return "\n".join([self.method.title, f"{self.n_classes} classes in {1000 * self.seconds:,.0f} ms", *scores])
 
 
 def compare(scene: Scene, n_classes: int | None, truth: Any, job: Job) -> list[Entry]:
@@ -56,12 +63,8 @@ def compare(scene: Scene, n_classes: int | None, truth: Any, job: Job) -> list[E
             known = (labels > 0) & ((truth > 0) | (len(np.unique(truth[truth > 0])) < 2))
             against = {"Dice": metrics.dice, "accuracy": metrics.accuracy, "NMI": metrics.nmi}
             scores |= {name: score(labels[known], truth[known]) for name, score in against.items()}
-        lines = [
-            kind.title,
-            f"{result.n_classes} classes in {1000 * seconds:,.0f} ms",
-            *(f"{name} {value:.3f}" for name, value in scores.items()),
-        ]
-        entries.append(Entry(method, overlay(Labelled.of(result), 2 * _THUMBNAIL), "\n".join(lines)))
+        picture = overlay(Labelled.of(result), 2 * _THUMBNAIL)
+        entries.append(Entry(method, picture, result.n_classes, seconds, scores))
     return entries
 
 
@@ -70,14 +73,11 @@ class CompareWidget(Panel):
         super().__init__(napari_viewer)
         self.source = SourceChooser(self, lambda: None)
         self.count = control_for(settings_of(Method)[0])
-        self.truth = LayerBox(
-            self, "Truth", "Labels to score against.", lambda layer: isinstance(layer, Labels)
-        )
-        self.view_only = CheckBox(
-            text="Current view only", tooltip="Use what is on screen. Large images always do."
-        )
+        self.truth = LayerBox(self, "Truth", "Labels to score against.", lambda layer: isinstance(layer, Labels))
+        self.view_only = CheckBox(text="Current view only", tooltip="Use what is on screen. Large images always do.")
         self.run_button = PushButton(text="Compare", tooltip="Run every method with its defaults.")
         self._fields, self._gallery = fields(self.count, self.truth, self.view_only), QWidget()
+        self.entries: list[Entry] = []
         self.thumbnails: list[QToolButton] = []
         QGridLayout(self._gallery).setContentsMargins(0, 0, 0, 0)
         self.lay_out(
@@ -105,10 +105,7 @@ class CompareWidget(Panel):
             axes = "" if truth is None else label_axes_of(truth, scene.image, "truth")
             if viewport:
                 return compare(
-                    viewport.crop(scene),
-                    count,
-                    read_box(truth, axes, viewport.box)[..., 0] if axes else None,
-                    job,
+                    viewport.crop(scene), count, read_box(truth, axes, viewport.box)[..., 0] if axes else None, job
                 )
             return compare(scene, count, np.asarray(truth) if axes else None, job)
 
@@ -118,20 +115,18 @@ class CompareWidget(Panel):
         grid = self._gallery.layout()
         while grid.count():
             grid.takeAt(0).widget().deleteLater()
-        self.thumbnails = []
-        for number, (method, picture, caption) in enumerate(entries):
-            rgb = np.ascontiguousarray(picture)
+        self.entries, self.thumbnails = entries, []
+        for number, entry in enumerate(entries):
+            method, rgb = entry.method, np.ascontiguousarray(entry.picture)
             pixmap = QPixmap.fromImage(
-                QImage(
-                    rgb.tobytes(), rgb.shape[1], rgb.shape[0], rgb.strides[0], QImage.Format.Format_RGB888
-                ).copy()
+                QImage(rgb.tobytes(), rgb.shape[1], rgb.shape[0], rgb.strides[0], QImage.Format.Format_RGB888).copy()
             )
             thumbnail, text = QToolButton(), plain_label()
             thumbnail.setIcon(QIcon(pixmap.scaledToWidth(2 * _THUMBNAIL)))
             thumbnail.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
             thumbnail.setToolTip(f"Open {method.title}")
             thumbnail.clicked.connect(lambda _=False, method=method: self.open_method(method))
-            text.setText(caption)
+            text.setText(entry.caption)
             cell = column(thumbnail, text)
             cell.layout().addStretch()
             grid.addWidget(cell, number // 2, number % 2)
@@ -139,9 +134,7 @@ class CompareWidget(Panel):
         self.runner.say("Click a picture to go on with that method.")
 
     def open_method(self, method: Method) -> Any:
-        dock, widget = self.viewer.window.add_plugin_dock_widget(
-            "napari-clusterseg", method.title, tabify=True
-        )
+        dock, widget = self.viewer.window.add_plugin_dock_widget("napari-clusterseg", method.title, tabify=True)
         for name in ("image", "axes", "mask", "channels"):
             getattr(widget.source, name).value = getattr(self.source, name).value
         widget.form.show(method)

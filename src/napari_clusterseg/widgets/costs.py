@@ -18,7 +18,7 @@ class CostPlot(QWidget):
         self._heights, self._count = np.empty(0), 0
         self.setFixedHeight(58)
         self.setToolTip(
-            "<p>The cost of going down to one class fewer, by count. A tall bar before short ones marks a natural count.</p>"
+            "<p>The cost of one class fewer, by count. A tall bar before short ones marks a natural count.</p>"
         )
         self.hide()
 
@@ -36,9 +36,7 @@ class CostPlot(QWidget):
         for index, height in enumerate(self._heights):
             count = index + 2
             colour = (
-                QColor(class_colour(2))
-                if count == self._count
-                else QColor(ink.red(), ink.green(), ink.blue(), 110)
+                QColor(class_colour(2)) if count == self._count else QColor(ink.red(), ink.green(), ink.blue(), 110)
             )
             painter.fillRect(QRectF(index * slot + 1, floor * (1 - height), slot - 2, floor * height), colour)
             if slot > 16 or count == self._count:

@@ -49,19 +49,13 @@ class SettingsForm:
         self.controls = {setting.name: control_for(setting) for setting in self._settings}
         count = self.controls["n_classes"]
         self.slider = Slider(min=1, max=_SLIDER_END, readout=False, tooltip=count.tooltip)
-        count_row = Container(
-            widgets=[self.slider, count], layout="horizontal", labels=False, label=count.label
-        )
+        count_row = Container(widgets=[self.slider, count], layout="horizontal", labels=False, label=count.label)
         count_row.margins, count.max_width = (0, 0, 0, 0), 100
         self._basic = fields(count_row, *(self.controls[s.name] for s in self._settings[1:] if s.basic))
         self._more = fields(*(self.controls[s.name] for s in self._settings if not s.basic))
         presets = row(
             button("Defaults", "The settings that suit most real images.", lambda: self.show(kind())),
-            button(
-                "As published",
-                "The algorithm and the values of the paper.",
-                lambda: self.show(kind.published()),
-            ),
+            button("As published", "The algorithm and the values of the paper.", lambda: self.show(kind.published())),
         )
         self.basic, self.more = self._basic.native, folded("More settings", self._more, presets)
         self._set(kind())

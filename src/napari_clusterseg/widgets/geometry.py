@@ -34,17 +34,12 @@ def to_pixels(points: np.ndarray, source: Any, image: Any) -> np.ndarray:
     shared = min(source.ndim, image.ndim)
 
     def mapped(point: np.ndarray) -> np.ndarray:
-        world = _converted(
-            source.data_to_world(point)[-shared:], source.units[-shared:], image.units[-shared:]
-        )
+        world = _converted(source.data_to_world(point)[-shared:], source.units[-shared:], image.units[-shared:])
         return np.array(image.world_to_data([0] * (image.ndim - shared) + world))[-shared:]
 
     # The map is affine, and napari takes one point at a time, so find its matrix from a few.
     origin = mapped(np.zeros(source.ndim))
-    return (
-        np.reshape(points, (-1, source.ndim)) @ (np.array(list(map(mapped, np.eye(source.ndim)))) - origin)
-        + origin
-    )
+    return np.reshape(points, (-1, source.ndim)) @ (np.array(list(map(mapped, np.eye(source.ndim)))) - origin) + origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +56,7 @@ class Placement:
     def of(cls, layer: Any, axes: str) -> "Placement":
         axes = axes[: layer.ndim]
         transform = {
-            name: getattr(layer, name)
-            for name in ("scale", "translate", "rotate", "shear", "units", "axis_labels")
+            name: getattr(layer, name) for name in ("scale", "translate", "rotate", "shear", "units", "axis_labels")
         }
         transform["affine"] = layer.affine.affine_matrix.copy()
         spatial = [index for index, axis in enumerate(axes) if axis in "zyx"]
@@ -75,9 +69,7 @@ class Placement:
 
     @staticmethod
     def _composite(transform: dict[str, Any]) -> Any:
-        return CompositeAffine(
-            **{name: transform[name] for name in ("scale", "translate", "rotate", "shear")}
-        )
+        return CompositeAffine(**{name: transform[name] for name in ("scale", "translate", "rotate", "shear")})
 
     @property
     def label_axes(self) -> str:
@@ -91,9 +83,7 @@ class Placement:
     def keywords(self, start: Any = 0, factors: Any = 1) -> dict[str, Any]:
         """A layer's geometry, for data that begins at pixel `start` and whose pixels span `factors` of the image's."""
         moved = dict(self.transform)
-        moved["translate"] = self._composite(moved)(
-            np.zeros(len(self.axes)) + start + (np.asarray(factors) - 1) / 2
-        )
+        moved["translate"] = self._composite(moved)(np.zeros(len(self.axes)) + start + (np.asarray(factors) - 1) / 2)
         moved["scale"] = np.multiply(moved["scale"], factors)
         if self.shown_axes == self.axes:
             return moved

@@ -20,9 +20,7 @@ def outlines(shapes: Any, image: Any, placement: Placement) -> list[np.ndarray]:
         if kind not in ("line", "path"):
             found.append(placement.label_columns(to_pixels(corners, shapes, image)))
     if not found:
-        raise ValueError(
-            f"The mask {shapes.name!r} is empty: draw a rectangle, an ellipse or a polygon in it."
-        )
+        raise ValueError(f"The mask {shapes.name!r} is empty: draw a rectangle, an ellipse or a polygon in it.")
     return found
 
 
@@ -33,8 +31,7 @@ def filled(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
         plane = sorted(np.argsort(np.ptp(corners, axis=0), kind="stable")[-2:])
         index = list(np.rint(corners[0]).astype(int))
         if all(
-            axis in plane or 0 <= at < length
-            for axis, (at, length) in enumerate(zip(index, mask.shape, strict=True))
+            axis in plane or 0 <= at < length for axis, (at, length) in enumerate(zip(index, mask.shape, strict=True))
         ):
             index[plane[0]], index[plane[1]] = polygon(*corners.T[plane], np.take(mask.shape, plane))
             mask[tuple(index)] = True

@@ -42,9 +42,7 @@ class _Rows(QAbstractTableModel):
         value = self.table.iat[index.row(), index.column()]
         return "" if pd.isna(value) else f"{value:.6g}" if isinstance(value, float) else str(value)
 
-    def headerData(
-        self, section: int, orientation: Any, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> str | None:
+    def headerData(self, section: int, orientation: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
         return str(self.table.columns[section]) if wanted and section < self.table.shape[1] else None
 
@@ -60,12 +58,8 @@ class MeasurePanel:
         self.background = ComboBox(
             choices=self._choices, label="Background", tooltip="A class that fractions leave out."
         )
-        self.objects = ComboBox(
-            choices=self._choices, label="Objects of", tooltip="List each object of this class."
-        )
-        self.min_size = SpinBox(
-            value=1, min=1, max=10**9, label="Smallest", tooltip="Drop objects of fewer pixels."
-        )
+        self.objects = ComboBox(choices=self._choices, label="Objects of", tooltip="List each object of this class.")
+        self.min_size = SpinBox(value=1, min=1, max=10**9, label="Smallest", tooltip="Drop objects of fewer pixels.")
         self.split = CheckBox(
             value=True, text="Split touching objects", tooltip="Part objects at their necks, by watershed."
         )
@@ -126,11 +120,7 @@ class MeasurePanel:
 
     def _present(self, table: pd.DataFrame, layer: Output | None) -> None:
         self.table = table
-        alike = [
-            name
-            for name in ("frame", "pixels")
-            if name in table and (name == "pixels" or not table[name].any())
-        ]
+        alike = [name for name in ("frame", "pixels") if name in table and (name == "pixels" or not table[name].any())]
         self._rows.show(table.drop(columns=alike))
         self._grid.resizeColumnsToContents()
         self.runner.say(f"{len(table)} objects." if "object" in table else "")
@@ -140,7 +130,5 @@ class MeasurePanel:
     def _ask_and_export(self) -> None:
         if self.table.columns.empty:
             raise ValueError("There is no table yet. Press Segment first.")
-        if path := QFileDialog.getSaveFileName(
-            self.native, "Export table", "measurements.csv", "CSV (*.csv)"
-        )[0]:
+        if path := QFileDialog.getSaveFileName(self.native, "Export table", "measurements.csv", "CSV (*.csv)")[0]:
             write_table(path, self.table)

@@ -4,9 +4,7 @@ from ..methods.registry import methods
 from .base import MethodWidget
 
 WIDGETS = {
-    f"{kind.__name__}Widget": type(
-        f"{kind.__name__}Widget", (MethodWidget,), {"kind": kind, "__module__": __name__}
-    )
+    f"{kind.__name__}Widget": type(f"{kind.__name__}Widget", (MethodWidget,), {"kind": kind, "__module__": __name__})
     for kind in methods().values()
 }
 globals().update(WIDGETS)

@@ -25,7 +25,7 @@ class Output(NamedTuple):
 def label_colours(model: Model | None = None) -> Any:
     if model is None or not model.classes:
         return CyclicLabelColormap(colors=["transparent", *map(class_colour, range(1, 97))])
-    colours = {
+    colours: dict[int | None, str] = {
         number: class_colour(number) for number in range(1, max(model.names) + 9)
     }  # some spare, to paint with
     colours |= {entry.number: "transparent" if entry.hidden else entry.colour for entry in model.classes}
@@ -101,9 +101,7 @@ class OutputLayers:
         layers = self._viewer.layers
         selected = set(layers.selection)
         yield
-        if set(layers.selection) != selected and (
-            selected := {layer for layer in selected if layer in layers}
-        ):
+        if set(layers.selection) != selected and (selected := {layer for layer in selected if layer in layers}):
             layers.selection.clear()
             layers.selection.update(selected)
 
@@ -111,9 +109,7 @@ class OutputLayers:
 def _suits(layer: Any, output: Output) -> bool:
     """Whether the layer can take the new data in place."""
     pyramid = isinstance(output.data, list)
-    same_kind = getattr(layer, "rgb", False) == output.first.get("rgb", False) and not (
-        pyramid or layer.multiscale
-    )
+    same_kind = getattr(layer, "rgb", False) == output.first.get("rgb", False) and not (pyramid or layer.multiscale)
     return same_kind and layer.ndim == len(output.keywords["scale"])
 
 

@@ -1,21 +1,13 @@
 """The frame of every widget, and small parts that several use."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import (
-    QComboBox,
-    QFrame,
-    QHBoxLayout,
-    QPushButton,
-    QScrollArea,
-    QSizePolicy,
-    QVBoxLayout,
-    QWidget,
-)
+from qtpy.QtWidgets import QComboBox, QFrame, QHBoxLayout, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from .runner import Runner
@@ -38,6 +30,11 @@ class Listener:
             emitter.disconnect(callback)
 
 
+def _stop_all(listeners: list[Listener], *_: Any) -> None:
+    for listener in listeners:
+        listener.stop()
+
+
 class Panel(Container):
     """A scrolling column with a runner. What it listens to is dropped when it is destroyed."""
 
@@ -47,8 +44,7 @@ class Panel(Container):
         self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.runner = Runner(self.native)
         self._listeners: list[Listener] = []
-        listeners = self._listeners
-        self.native.destroyed.connect(lambda: [listener.stop() for listener in listeners])
+        self.native.destroyed.connect(partial(_stop_all, self._listeners))
 
     def listener(self) -> Listener:
         self._listeners.append(Listener())
@@ -103,7 +99,7 @@ def fields(*widgets: Any) -> Container:
 
 
 def folded(title: str, *parts: Any) -> QCollapsible:
-    section = QCollapsible(title)
+    section = QCollapsible(title, expandedIcon="▼", collapsedIcon="►")
     section.setDuration(0)
     for layout in (section.layout(), section.content().layout()):
         layout.setContentsMargins(0, 0, 0, 0)
@@ -127,6 +123,8 @@ def swatch(colour: str) -> QIcon:
 class LayerBox(ComboBox):
     """A choice among the viewer's layers that `accepts`, topmost first, that follows the layer list."""
 
+    value: Any
+
     def __init__(
         self, panel: Panel, label: str, tooltip: str, accepts: Callable[[Any], bool], nullable: bool = True
     ) -> None:
@@ -137,9 +135,7 @@ class LayerBox(ComboBox):
             return [("(none)", None), *found] if nullable or not found else found
 
         super().__init__(choices=choices, label=label, tooltip=tooltip)
-        panel.listener().listen(
-            (layers.events.inserted, layers.events.removed, layers.events.renamed), self._refresh
-        )
+        panel.listener().listen((layers.events.inserted, layers.events.removed, layers.events.renamed), self._refresh)
 
     def _refresh(self, _: Any = None) -> None:
         before = self.value

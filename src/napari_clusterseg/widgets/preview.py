@@ -33,13 +33,9 @@ class Viewport:
             np.array(layer.level_shapes[level][: layer.ndim]),
             layer.downsample_factors[level][: layer.ndim],
         )
-        here = np.clip(
-            np.rint(np.divide(layer.world_to_data(viewer.dims.point), factors)), 0, shape - 1
-        ).astype(int)
+        here = np.clip(np.rint(np.divide(layer.world_to_data(viewer.dims.point), factors)), 0, shape - 1).astype(int)
         start, stop = here, here + 1
-        shown = [
-            axis for shown in viewer.dims.displayed if (axis := shown - viewer.dims.ndim + layer.ndim) >= 0
-        ]
+        shown = [axis for shown in viewer.dims.displayed if (axis := shown - viewer.dims.ndim + layer.ndim) >= 0]
         for axis in shown:
             first, last = np.clip(layer.corner_pixels[:, axis], 0, shape[axis] - 1)
             first, last = (first, last + 1) if last > first and len(shown) == 2 else (0, shape[axis])
@@ -47,27 +43,21 @@ class Viewport:
             start[axis], stop[axis] = first + excess // 2, last - (excess + 1) // 2
         first_of, last_of = (dict(zip(axes, ends.tolist(), strict=False)) for ends in (start, stop))
         box = Box(
-            first_of.get("t", 0),
-            tuple(first_of.get(a, 0) for a in "zyx"),
-            tuple(last_of.get(a, 1) for a in "zyx"),
+            first_of.get("t", 0), tuple(first_of.get(a, 0) for a in "zyx"), tuple(last_of.get(a, 1) for a in "zyx")
         )
         return cls(level, box, tuple(map(float, factors)))
 
     def crop(self, scene: Scene) -> Scene:
         """The box as an image of its own, in memory."""
         image, (_, pixels, mask) = scene.image, scene.read(self.box)
-        return Scene.of(
-            Image(pixels, "zyxc", image.along("zyx", image.spacing, 1.0), colour=image.colour), mask=mask
-        )
+        return Scene.of(Image(pixels, "zyxc", image.along("zyx", image.spacing, 1.0), colour=image.colour), mask=mask)
 
 
 def preview_of(result: Result, snapshot: Snapshot, viewport: Viewport, job: Job) -> View:
     """`result` is prepared on the whole image, or else is that of the viewport's crop."""
     if result.scene.lazy:
         whole = result.painter.labeller
-        coarse = (
-            Labeller(snapshot.scene(viewport.level), whole.model, whole.lighting) if viewport.level else whole
-        )
+        coarse = Labeller(snapshot.scene(viewport.level), whole.model, whole.lighting) if viewport.level else whole
         labels = replace(result.painter, labeller=coarse).part([FINAL], viewport.box, job)[0][FINAL]
     else:
         labels = result.labels

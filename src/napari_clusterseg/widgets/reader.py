@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,7 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[tuple]] | None:
     if not isinstance(path, str):
         return None
     folder = Path(path)
-    return (
-        None
-        if folder.is_dir() and not (is_zarr(folder) or any(map(is_dicom, folder.iterdir())))
-        else read_layers
-    )
+    return None if folder.is_dir() and not (is_zarr(folder) or any(map(is_dicom, folder.iterdir()))) else read_layers
 
 
 def read_layers(path: str) -> list[tuple]:
@@ -34,10 +31,7 @@ def read_layers(path: str) -> list[tuple]:
         return [layer]
     if image.alpha and not image.colour:  # napari has no layer for grey with alpha
         image = replace(
-            image,
-            data=np.asarray(image.data).take((0, 0, 0, 1), image.axes.index("c")),
-            colour=True,
-            levels=(),
+            image, data=np.asarray(image.data).take((0, 0, 0, 1), image.axes.index("c")), colour=True, levels=()
         )
     order = "".join(axis for axis in ("tzyxc" if image.colour else "ctzyx") if axis in image.axes)
     axes = order.removesuffix("c")
@@ -53,11 +47,7 @@ def read_layers(path: str) -> list[tuple]:
     if is_labels:
         return [(data, keywords | {"colormap": label_colours()}, "labels")]
     origin = image.along("".join(axis for axis in axes if axis in "zyx"), image.origin, 0.0)
-    known = {
-        "channel_names": image.channel_names,
-        "header": {**image.header, "axes": image.axes},
-        "origin": origin,
-    }
+    known = {"channel_names": image.channel_names, "header": {**image.header, "axes": image.axes}, "origin": origin}
     return [(data, keywords | {"rgb": image.colour, "metadata": {"from file": known}}, "image")]
 
 
@@ -79,14 +69,8 @@ def _on_open_image(labels: Image) -> tuple | None:
     for layer in viewer.layers if viewer else ():
         if hasattr(layer, "rgb") and layer.name.removesuffix(".ome") == stem and (axes := guess_axes(layer)):
             placement = Placement.of(layer, axes)
-            lengths = {
-                axis: n for axis, n in zip(placement.axes, placement.shape, strict=True) if axis != "c"
-            }
+            lengths = {axis: n for axis, n in zip(placement.axes, placement.shape, strict=True) if axis != "c"}
             if lengths == dict(zip(labels.axes, labels.shape, strict=True)):
                 keywords = placement.keywords() | {"name": labels.name, "colormap": label_colours()}
-                return (
-                    _levels(labels, lambda level, p=placement: p.shown(level, labels.axes)),
-                    keywords,
-                    "labels",
-                )  # type: ignore[misc]
+                return (_levels(labels, partial(placement.shown, axes=labels.axes)), keywords, "labels")
     return None

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
@@ -48,6 +49,11 @@ class _Run:
             self.future.set_exception(ValueError(explain(error)))  # without the traceback and its arrays
 
 
+def _cancel_all(active: list[tuple[_Run, Any]], *_: Any) -> None:
+    for run, _on_done in active:
+        run.job.cancel()
+
+
 class Runner(QWidget):
     """A progress bar, a Cancel button and a line of status. Starting a run cancels the one before."""
 
@@ -69,8 +75,7 @@ class Runner(QWidget):
         self._timer.setInterval(8)
         self._timer.timeout.connect(self._poll)
         owner.installEventFilter(self)
-        active = self._active
-        self.destroyed.connect(lambda: [run.job.cancel() for run, _ in active])
+        self.destroyed.connect(partial(_cancel_all, self._active))
 
     @property
     def busy(self) -> bool:

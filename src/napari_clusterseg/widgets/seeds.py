@@ -38,16 +38,10 @@ class SeedPanel:
         self._panel, self._source, self._on_change = panel, source, on_change
         self._watcher, self._names, self._editing = panel.listener(), list[str](), False
         self.points = LayerBox(
-            panel,
-            "Seeds",
-            "Points whose feature 'class' names their class.",
-            lambda layer: is_users(layer, Points),
+            panel, "Seeds", "Points whose feature 'class' names their class.", lambda layer: is_users(layer, Points)
         )
         self.scribbles = LayerBox(
-            panel,
-            "Scribbles",
-            "Painted labels that count as seeds too.",
-            lambda layer: is_users(layer, Labels),
+            panel, "Scribbles", "Painted labels that count as seeds too.", lambda layer: is_users(layer, Labels)
         )
         self.list = QListWidget()
         self.list.setToolTip(
@@ -60,15 +54,11 @@ class SeedPanel:
             self._boxes,
             self.list,
             row(
-                button(
-                    "New seeds", "Make a Points layer to click seeds in.", lambda: attempt(self.new_layer)
-                ),
+                button("New seeds", "Make a Points layer to click seeds in.", lambda: attempt(self.new_layer)),
                 button("Add class", "Add a class to the list.", lambda: attempt(self.add_class)),
                 button("Load…", "Load seeds that were saved as CSV.", lambda: attempt(self._ask_and_load)),
             ),
-            button(
-                "Go to the most useful next click", "Centre the view where the method doubts most.", on_next
-            ),
+            button("Go to the most useful next click", "Centre the view where the method doubts most.", on_next),
         )
         self.list.currentRowChanged.connect(self.choose)
         self.list.itemChanged.connect(self._renamed)
@@ -80,12 +70,8 @@ class SeedPanel:
 
     def new_layer(self, seeds: Seeds | None = None) -> None:
         placement = self._source.snapshot().placement
-        data = placement.shown_points(
-            seeds.coordinates if seeds else np.empty((0, len(placement.label_axes)))
-        )
-        features = pd.DataFrame(
-            {FEATURE: pd.Series(list(map(str, seeds.classes)) if seeds else [], dtype=object)}
-        )
+        data = placement.shown_points(seeds.coordinates if seeds else np.empty((0, len(placement.label_axes))))
+        features = pd.DataFrame({FEATURE: pd.Series(list(map(str, seeds.classes)) if seeds else [], dtype=object)})
         layer = self._panel.viewer.add_points(
             data,
             ndim=data.shape[1],
@@ -114,9 +100,7 @@ class SeedPanel:
             self.load(path)
 
     def has_seeds(self) -> bool:
-        return self.scribbles.value is not None or (
-            self.points.value is not None and len(self.points.value.data) > 0
-        )
+        return self.scribbles.value is not None or (self.points.value is not None and len(self.points.value.data) > 0)
 
     def raise_points(self) -> None:
         """Keep the seeds in sight, above the labels."""
@@ -174,9 +158,7 @@ class SeedPanel:
             for line in range(9):
                 layer.bind_key(f"Alt-{line + 1}", lambda _, line=line: self.choose(line), overwrite=True)
         if self.scribbles.value is not None:
-            self._watcher.listen(
-                [self.scribbles.value.events.paint, self.scribbles.value.events.data], self._edited
-            )
+            self._watcher.listen([self.scribbles.value.events.paint, self.scribbles.value.events.data], self._edited)
         self._edited()
 
     def _edited(self, event: Any = None) -> None:
@@ -193,9 +175,7 @@ class SeedPanel:
         self._names = [name for name in dict.fromkeys([*self._names, *classes]) if name.strip()] or [current]
         in_use_first = [name for name in dict.fromkeys([*classes, *self._names]) if name.strip()]
         try:
-            colours = dict(
-                zip(in_use_first, map(class_colour, number_classes(in_use_first)[0].tolist()), strict=True)
-            )
+            colours = dict(zip(in_use_first, map(class_colour, number_classes(in_use_first)[0].tolist()), strict=True))
         except ValueError:
             colours = {}  # the run will say what is wrong with the classes
         self._editing, counts = True, Counter(classes)
@@ -237,13 +217,9 @@ def _together(seeds: Seeds | None, strokes: Any) -> Any:
         return strokes if seeds is None else seeds
     strokes = np.asarray(strokes)
     if strokes.ndim != seeds.coordinates.shape[1]:
-        raise ValueError(
-            f"The scribbles are {strokes.ndim}-D, but the image is {seeds.coordinates.shape[1]}-D."
-        )
+        raise ValueError(f"The scribbles are {strokes.ndim}-D, but the image is {seeds.coordinates.shape[1]}-D.")
     places = np.argwhere(strokes)
-    both = Seeds(
-        np.vstack([seeds.coordinates, places]), [*seeds.numbers.tolist(), *strokes[tuple(places.T)].tolist()]
-    )
+    both = Seeds(np.vstack([seeds.coordinates, places]), [*seeds.numbers.tolist(), *strokes[tuple(places.T)].tolist()])
     both.names = seeds.names
     return both
 

@@ -44,8 +44,7 @@ class Snapshot:
             coarse = replace(image, data=image.levels[level - 1], levels=())
             factors = (image.length(axis) / coarse.length(axis) for axis in image.spatial_axes)
             spacing = tuple(
-                n * f
-                for n, f in zip(image.along(image.spatial_axes, image.spacing, 1.0), factors, strict=True)
+                n * f for n, f in zip(image.along(image.spatial_axes, image.spacing, 1.0), factors, strict=True)
             )
             image, mask = (
                 replace(coarse, spacing=spacing),
@@ -59,9 +58,7 @@ class Snapshot:
 
             arrays = list(map(da.asarray, arrays))
         if self.others:
-            return Scene.of(
-                replace(image, data=np.stack(arrays), axes="c" + image.axes, colour=False), mask=mask
-            )
+            return Scene.of(replace(image, data=np.stack(arrays), axes="c" + image.axes, colour=False), mask=mask)
         return Scene.of(replace(image, data=arrays[0]), mask=mask)
 
 
@@ -79,7 +76,7 @@ def levels_of(layer: Any) -> list[Any]:
 
 
 def is_users(layer: Any, *kinds: type) -> bool:
-    return isinstance(layer, kinds) and OURS not in layer.metadata
+    return OURS not in layer.metadata and isinstance(layer, kinds)
 
 
 class SourceChooser:
@@ -106,9 +103,7 @@ class SourceChooser:
             lambda layer: isinstance(layer, Labels | Shapes),
         )
         self.channels = Select(
-            choices=self._like_layers,
-            label="Channels",
-            tooltip="Other layers to cluster together with the image.",
+            choices=self._like_layers, label="Channels", tooltip="Other layers to cluster together with the image."
         )
         self.channels.max_height = 70
         self.reading = plain_label()
@@ -136,9 +131,7 @@ class SourceChooser:
             for layer in self._layers
             if is_users(layer, ImageLayer) and chosen is not None and layer is not chosen
         )
-        return [
-            (layer.name, layer) for layer in others if layer.data.shape == chosen.data.shape and not layer.rgb
-        ]
+        return [(layer.name, layer) for layer in others if layer.data.shape == chosen.data.shape and not layer.rgb]
 
     def _list_channels(self, _: Any = None) -> None:
         before = list(self.channels.value)

@@ -17,7 +17,7 @@ from .geometry import Placement
 from .outputs import Output, label_colours
 
 UNCERTAINTY = "uncertainty"
-_RINGS = {"face_color": "transparent", "border_width": 0.2, "out_of_slice_display": True}
+_RINGS = {"face_color": "transparent", "border_width": 0.2}
 _RING_COLOURS = {"doubtful seeds": "red", "exemplars": "yellow"}
 
 
@@ -48,11 +48,7 @@ def whole_view(result: Result, placement: Placement, extras: list[str], job: Job
         data = placement.shown(arrays[stage].copy("K"))
         outputs.append(
             Output(
-                stage,
-                "labels",
-                data,
-                geometry | {"colormap": colours},
-                {"visible": stage == FINAL, "opacity": 0.55},
+                stage, "labels", data, geometry | {"colormap": colours}, {"visible": stage == FINAL, "opacity": 0.55}
             )
         )
     for name in (name for name in extras if name in arrays):
@@ -66,17 +62,13 @@ def whole_view(result: Result, placement: Placement, extras: list[str], job: Job
 
 def _sizes(labels: np.ndarray) -> np.ndarray:
     values, length = labels.ravel("K"), int(labels.max()) + 1
-    return np.sum(
-        [np.bincount(values[i : i + 2**18], minlength=length) for i in range(0, len(values), 2**18)], axis=0
-    )
+    return np.sum([np.bincount(values[i : i + 2**18], minlength=length) for i in range(0, len(values), 2**18)], axis=0)
 
 
 def _images(name: str, planes: np.ndarray, result: Result, placement: Placement) -> list[Output]:
     geometry = placement.keywords()
     if planes.ndim == len(placement.label_axes):
-        return [
-            Output(name, "image", placement.shown(planes), geometry, {"colormap": "viridis", "rgb": False})
-        ]
+        return [Output(name, "image", placement.shown(planes), geometry, {"colormap": "viridis", "rgb": False})]
     if name == "memberships":
         return [
             Output(
@@ -91,11 +83,7 @@ def _images(name: str, planes: np.ndarray, result: Result, placement: Placement)
         ]
     shown = np.stack([placement.shown(plane) for plane in planes[: 3 if len(planes) >= 3 else 1]], axis=-1)
     shown = (shown - shown.min()) / (np.ptp(shown) or 1)
-    return [
-        Output(
-            name, "image", shown if len(planes) >= 3 else shown[..., 0], geometry, {"rgb": len(planes) >= 3}
-        )
-    ]
+    return [Output(name, "image", shown if len(planes) >= 3 else shown[..., 0], geometry, {"rgb": len(planes) >= 3})]
 
 
 def _points(result: Result, placement: Placement, extras: list[str]) -> list[Output]:
@@ -122,11 +110,7 @@ def stored_view(result: Result, placement: Placement, path: Path, job: Job) -> V
     levels: list[Any] = [placement.shown(level, store.axes) for level in (store.data, *store.levels)]
     keywords = placement.keywords() | {"colormap": label_colours(result.model)}
     return View(
-        result,
-        placement,
-        [Output(FINAL, "labels", levels, keywords, {"opacity": 0.55})],
-        sizes,
-        f"Saved to {path}.",
+        result, placement, [Output(FINAL, "labels", levels, keywords, {"opacity": 0.55})], sizes, f"Saved to {path}."
     )
 
 

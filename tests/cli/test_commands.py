@@ -1,0 +1,117 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+
+import napari_clusterseg as cs
+from napari_clusterseg.batch.recipes import Recipe
+
+from phantoms import S, T, greys, noisy
+
+
+def save(name, data):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    tifffile.imwrite(name, data)
+
+
+def test_a_bad_file_is_named_and_the_rest_go_on(clusterseg):
+    save("in/flat.tif", S)
+    save("in/stack.tif", np.stack([S] * 5))
+    Path("in/cut.tif").write_bytes(Path("in/stack.tif").read_bytes()[:3000])
+    said = clusterseg("segment", "incomplete-kmeans", "in", "missing.tif", "-o", "out", status=1)
+    assert "cut.tif" in said and "missing.tif" in said and "2 kinds" in said
+    assert sorted(path.name for path in Path("out").glob("*.labels.*")) == [
+        "flat.labels.ome.tif",
+        "stack.labels.ome.tif",
+    ]
+    assert len(list(Path("out").glob("*.overlay.png"))) == len(list(Path("out").glob("model-*.json"))) == 2
+
+
+def test_one_model_serves_all_and_outputs_never_collide(clusterseg):
+    save("a/x.tif", noisy(S, 3))
+    save("b/x.tif", noisy(0 * S + 200, 3))
+    clusterseg("segment", "incomplete-kmeans", "*/x.tif", "-o", ".")
+    np.testing.assert_array_equal(cs.read("a_x.labels.ome.tif"), T)
+    assert (np.asarray(cs.read("b_x.labels.ome.tif")) == 2).all()
+    assert pd.read_csv("measurements.csv")["fraction"].tolist() == [0.5, 0.5, 0, 1]
+    assert "2 done (2 from an earlier run)" in clusterseg("segment", "incomplete-kmeans", ".", "-o", ".")
+
+
+def test_results_are_reused_only_for_the_same_input_and_settings(clusterseg):
+    save("in/x.tif", greys()[0])
+    command = ("segment", "incomplete-kmeans", "in", "-o", "out", "--n-classes")
+    clusterseg(*command, 2)
+    clusterseg("name", "out/model.json", "1=dark")
+    clusterseg(*command, 2)
+    assert "earlier" in clusterseg(*command, 2) and "dark" in Path("out/measurements.csv").read_text("utf-8")
+    assert "earlier" not in clusterseg(*command, 3)
+    assert cs.load_model("out/model.previous-1.json").names[1] == "dark"
+    apply = ("apply", "out/model.json", "in", "-o", "out")
+    clusterseg(*apply)
+    save("in/x.tif", greys(seed=1)[0])
+    assert "earlier" not in clusterseg(*apply)
+
+
+def test_names_stay_text(clusterseg):
+    save("=1+1.tif", S)
+    clusterseg("fit", "incomplete-kmeans", "=1+1.tif", "-o", "model.json")
+    assert "[b]核[/b]" in clusterseg("name", "model.json", "1==1+1", "2=[b]核[/b]")
+    clusterseg("apply", "model.json", "=1+1.tif", "-o", "out")
+    assert pd.read_csv("out/measurements.csv")[["file", "name"]].to_numpy().tolist() == [
+        ["'=1+1.tif", "'=1+1"],
+        ["'=1+1.tif", "[b]核[/b]"],
+    ]
+
+
+def test_a_copied_command_and_copied_python_repeat_the_run(clusterseg, kind):
+    image, method = greys()[0], kind.published(n_classes=3, channel_weights=(2.0,))
+    save("it's.tif", image)
+    recipe, found = Recipe(method, "it's.tif", "yx", (2.0, 1.0)), {}
+    clusterseg(*shlex.split(recipe.command())[1:])
+    exec(recipe.python(), found)
+    expected = cs.segment(image, method, spacing=(2, 1)).labels
+    np.testing.assert_array_equal(cs.read("results/it's.labels.ome.tif"), expected)
+    np.testing.assert_array_equal(found["result"].labels, expected)
+
+
+def test_seeds_masks_and_scores(clusterseg):
+    save("x.tif", S)
+    save("masks/x_mask.tif", S.T > 99)
+    save("truth.tif", (T * (S.T > 99)).astype("u1"))
+    Path("seeds.csv").write_text("index,axis-0,axis-1,class\n0,20,25,cell\n1,20,5,glass\n")
+    clusterseg("segment", "competitive-agglomeration", "x.tif", "-o", "out", "--seeds", "seeds.csv", "--mask", "masks")
+    np.testing.assert_array_equal(cs.read("out/x.labels.ome.tif"), (3 - T) * (S.T > 99))
+    assert clusterseg("score", "out/x.labels.ome.tif", "truth.tif").split()[:2] == ["accuracy", "1.0000"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--n-classes", "0"], "n_classes"),
+        (["--background", "glass"], "no class 'glass'"),
+        (["--spacing", "a"], "--spacing"),
+        (["--seeds", "x.tif"], "takes no seeds"),
+    ],
+)
+def test_bad_options_get_a_plain_message(clusterseg, options, cause):
+    save("x.tif", S)
+    assert cause in clusterseg("segment", "incomplete-kmeans", "x.tif", "-o", "out", *options, status=1)
+
+
+def test_without_a_screen_the_demo_writes_a_picture(clusterseg, monkeypatch):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    assert "clusterseg-demo.png" in clusterseg("demo")
+    assert cs.read("clusterseg-demo.png").shape[1] == 4 * 512
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys, napari_clusterseg.cli.main as m; m.app(['--help'], standalone_mode=False);"
+        "assert 'numpy' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

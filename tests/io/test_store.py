@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+import zarr
+from ome_zarr.io import parse_url
+from ome_zarr.reader import Label, Reader
+
+import napari_clusterseg as cs
+from napari_clusterseg.core.job import CancelledError, Job
+from napari_clusterseg.engine.labelled import Labelled
+
+from phantoms import greys
+
+
+@pytest.fixture
+def image(tmp_path, small_blocks):
+    data = greys(3, 15, shape=(30, 41, 50), size=4)[0]
+    return cs.Image(zarr.array(data, store=tmp_path / "image.zarr"), "zyx", (2, 1, 1), "um", origin=(0, 5, 7))
+
+
+def interrupted(path, result):
+    job = Job(lambda _, fraction: fraction > 0.5 and job.cancel())
+    with pytest.raises(CancelledError):
+        cs.write(path, result, job=job)
+
+
+def test_ome_zarr_reads_the_pyramid_back_as_labels(image, tmp_path):
+    result = cs.segment(image, cs.IncompleteKMeans())
+    cs.write(tmp_path / "labels.ome.zarr", result)
+    node = next(iter(Reader(parse_url(tmp_path / "labels.ome.zarr"))()))
+    assert any(isinstance(spec, Label) for spec in node.specs)
+    np.testing.assert_array_equal(node.data[0], result.labels)
+    np.testing.assert_array_equal(node.data[1], result.labels[::2, ::2, ::2])
+    assert cs.read(tmp_path / "labels.ome.zarr").origin == (0, 5, 7)
+
+
+def test_a_stopped_run_is_no_store_and_resumes_with_the_missing_blocks(image, tmp_path, monkeypatch):
+    path, read, blocks = tmp_path / "labels.ome.zarr", Labelled.read, []
+    monkeypatch.setattr(Labelled, "read", lambda self, block, job: (read(self, block, job), blocks.append(block))[0])
+    interrupted(path, cs.segment(image, cs.IncompleteKMeans()))
+    assert not path.exists()
+    result = cs.segment(image, cs.IncompleteKMeans())
+    cs.write(path, result)
+    assert sorted(blocks) == result.scene.grid.blocks()
+    np.testing.assert_array_equal(cs.read(path), result.labels)
+
+
+def test_blocks_of_other_settings_are_never_reused(image, tmp_path):
+    interrupted(tmp_path / "labels.ome.zarr", cs.segment(image, cs.IncompleteKMeans(n_classes=2)))
+    result = cs.segment(image, cs.IncompleteKMeans(n_classes=3))
+    cs.write(tmp_path / "labels.ome.zarr", result)
+    np.testing.assert_array_equal(cs.read(tmp_path / "labels.ome.zarr"), result.labels)
+
+
+def test_only_a_store_of_labels_is_replaced(image, tmp_path):
+    with pytest.raises(ValueError, match="not a store of labels"):
+        cs.write(tmp_path / "image.zarr", cs.segment(image, cs.IncompleteKMeans()))

@@ -1,0 +1,135 @@
+"""Each kernel against a library, or a slow and obvious version."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.cluster.hierarchy import linkage
+from skimage import color, measure
+from sklearn.cluster import AffinityPropagation, KMeans
+
+from napari_clusterseg.core.scene import Scene
+from napari_clusterseg.features import colour, scales
+from napari_clusterseg.features.windows import Windows
+from napari_clusterseg.kernels import trees, vote
+from napari_clusterseg.kernels.pixels import unpack
+from napari_clusterseg.methods.pieces import link, without_small
+from napari_clusterseg.methods.points import Points, nearest
+from napari_clusterseg.methods.spectral_affinity import find_exemplars
+from napari_clusterseg.methods.ward import WardTree
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 7])
+@pytest.mark.parametrize("count", [1, 63, 64, 150])
+def test_unpack_handles_every_tail_and_writes_nothing_past_it(rng, channels, count):
+    values, memory = rng.integers(0, 256, (count, channels), "u1"), np.full(channels * count + 64, -1, "f4")
+    planes = memory[:-64].reshape(channels, count)
+    assert unpack(values.ravel(), np.tile([20.0, 200, 10, 0.5], (channels, 1)), planes)
+    np.testing.assert_array_equal(planes, (values.T.clip(20, 200) - 10) / 2)
+    assert (memory[-64:] == -1).all()
+
+
+@pytest.mark.parametrize("view", [lambda a: a, lambda a: a[::-1, ::2], np.asfortranarray])
+def test_windows_mirror_like_numpy(rng, view):
+    image = view(rng.random((3, 9, 50, 2), "f4"))
+    scene = Scene.of(image, "zyxc")
+    padded = np.pad(image, [(4, 4), (2, 2), (3, 3), (0, 0)], "symmetric")
+    np.testing.assert_array_equal(Windows.around(scene.whole(), (4, 2, 3), scene).pixels[0], padded)
+
+
+@pytest.mark.parametrize("sigma", [1.0, 2.0, 5.0])
+def test_blur_is_near_gaussian_in_physical_units(rng, sigma):
+    image = rng.random((40, 60), "f4")
+    scene = Scene.of(image, spacing=(1.25, 1))
+    windows = Windows.around(scene.whole(), scales.blur_reach(sigma, scene.steps), scene)
+    found = windows.core(scales.blur(windows.pixels.reshape(1, -1), sigma, windows, None))[0, 0, 0]
+    np.testing.assert_allclose(found, ndimage.gaussian_filter(image, (sigma / 1.25, sigma)), atol=0.025)
+
+
+def test_luv_equals_scikit_image(rng):
+    rgb = rng.random((3, 500), "f4")
+    np.testing.assert_allclose(colour.luv(rgb.copy()), color.rgb2luv(rgb.T).T, atol=0.02)
+
+
+def test_lloyd_equals_scikit_learn(rng):
+    points = Points.of(rng.normal(size=(3, 300)), rng.integers(1, 9, 300))
+    centres = points.scattered(5)
+    expected = KMeans(5, init=centres.copy(), n_init=1, tol=0).fit(points.planes.T, sample_weight=points.weights)
+    points.refine(centres, 300, 0)
+    np.testing.assert_allclose(centres, expected.cluster_centers_, atol=1e-4)
+    np.testing.assert_array_equal(nearest(points.planes, centres), expected.labels_)
+
+
+def test_sweep_equals_the_obvious_vote(rng):
+    labels, regrets = rng.integers(0, 4, 200, "u1"), rng.integers(0, 123, (3, 200), "u1")
+    offsets, votes, out = np.array([1, 20, 19, 21]), np.array([20, 20, 10, 10], "u1"), np.empty(200, "u1")
+    vote.sweep(labels, regrets, offsets, votes, out)
+    for i in range(21, 179):
+        agreeing = [
+            sum(int(v) * int(labels[i + s * o] == k) for o, v in zip(offsets, votes, strict=True) for s in (1, -1))
+            for k in (1, 2, 3)
+        ]
+        costs = regrets[:, i].astype(int) - agreeing - (np.arange(1, 4) == labels[i])
+        assert out[i] == (costs.argmin() + 1 if labels[i] else 0)
+
+
+def test_link_equals_scikit_image_and_small_pieces_are_absorbed(rng):
+    image = np.pad(rng.integers(1, 4, (30, 30)), 1)
+    planes, offsets = image.reshape(1, -1).astype("f4"), np.array([32, 1])
+    pieces = link(planes, image.ravel() > 0, offsets)
+    np.testing.assert_array_equal(pieces, measure.label(image, connectivity=1).ravel())
+    large = without_small(pieces, planes, offsets, 12).reshape(image.shape)
+    assert np.bincount(large.ravel())[1:].min() >= 12
+    assert measure.label(large, connectivity=1).max() == large.max() > 1
+
+
+def test_ward_costs_equal_scipy(rng):
+    points = Points.of(rng.normal(size=(3, 80)))
+    np.testing.assert_allclose(np.sqrt(2 * WardTree.of(points).costs), linkage(points.planes.T, "ward")[:, 2])
+    assert WardTree.of(Points.of(np.array([[0, 5]]), np.array([2, 3]))).costs == pytest.approx([30])
+
+
+def test_neighbours_merge_as_in_the_obvious_version(rng):
+    grid = np.arange(25).reshape(5, 5)
+    pairs = [
+        tuple(pair)
+        for a, b in ((grid[:-1], grid[1:]), (grid[:, :-1], grid[:, 1:]))
+        for pair in np.c_[a.ravel(), b.ravel()]
+    ]
+    colours, borders = rng.integers(1, 50, (25, 20)).astype("f4"), rng.uniform(1, 9, (len(pairs), 2))
+    ends = np.array(pairs, "i4").ravel()
+    regions = np.c_[colours.sum(1), np.bincount(ends, np.repeat(borders[:, 0], 2))]
+    costs = np.empty(25)
+    assert trees.merge_neighbours(colours.copy(), regions, ends, borders.copy(), np.empty((25, 2), "i4"), costs) == 24
+
+    owner = np.arange(25)
+
+    def cost(a, b):
+        sides = owner[np.array(pairs)]
+        length, gradient = borders[(np.sort(sides) == (a, b)).all(1)].sum(0)
+        rims = [borders[(sides == region).sum(1) == 1, 0].sum() for region in (a, b)]
+        (p, m), (q, n) = ((found / found.sum(), found.sum()) for found in (colours[owner == r].sum(0) for r in (a, b)))
+        return m * n / (m + n) * ((p - q) ** 2 / (p + q)).sum() ** 2 * gradient / length * min(rims) / length
+
+    for found in costs[:24]:
+        least, a, b = min((cost(a, b), a, b) for a, b in np.sort(owner[np.array(pairs)]) if a != b)
+        assert found == pytest.approx(least, rel=1e-4)
+        owner[owner == b] = a
+
+
+def test_affinity_propagation_equals_scikit_learn(rng):
+    points = rng.normal(size=(45, 2)) + 5 * rng.integers(0, 3, (45, 2))
+    similarities = -((points[:, None] - points) ** 2).sum(2)
+    options = {"damping": 0.9, "preference": -20, "convergence_iter": 30, "max_iter": 400, "random_state": 0}
+    expected = AffinityPropagation(affinity="precomputed", **options).fit(similarities)
+    chosen, converged = find_exemplars(similarities, -20, 400)
+    assert converged
+    assert (
+        len(set(zip(similarities[:, chosen].argmax(1), expected.labels_, strict=True)))
+        == chosen.sum()
+        == expected.labels_.max() + 1
+    )

@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import napari_clusterseg as cs
+
+from phantoms import S, dice, greys, noisy, stained_field
+
+SAVED = Path(__file__).parents[1] / "data"
+
+
+def test_models_of_format_1_still_open(kind):
+    image, truth = stained_field(0.3, seed=5)
+    model = cs.load_model(SAVED / f"{kind.slug}.format-1.json")
+    assert model.names == {1: "stain", 2: "tissue", 3: "glass"}
+    assert (cs.segment(image, model).labels == truth).mean() > 0.97
+
+
+def test_applying_never_rescales(kind):
+    model = cs.fit([stained_field(0.3, seed)[0] for seed in range(3)], kind(n_classes=3))
+    control = cs.segment(stained_field(0, seed=7)[0], model, axes="yxc")
+    assert (control.labels == 1).mean() < 0.001 and not control.notes
+    assert "far from" in cs.segment(255 - stained_field(0.3)[0], model).notes[-1]
+    with pytest.raises(ValueError, match=r"fitted on 3 channel.*has 1"):
+        cs.segment(S, model)
+
+
+def test_names_merges_and_splits_are_part_of_the_model(kind, tmp_path):
+    image, truth = greys(4, 8)
+    merged = cs.segment(image, kind(n_classes=4)).with_names({1: "核 1", 3: "=1+1", 4: "=1+1"})
+    assert merged.model.names == {1: "核 1", 2: "class 2", 3: "=1+1"}
+    assert (merged.labels == truth.clip(1, 3)).mean() > 0.98
+    split = merged.split("=1+1")
+    assert dice(truth, split.labels) > 0.95
+    model = split.model.with_colours({"核 1": "#FF0000"}).with_hidden([2])
+    model.save(tmp_path / "model.json")
+    assert cs.load_model(tmp_path / "model.json") == model
+    np.testing.assert_array_equal(cs.segment(image, cs.load_model(tmp_path / "model.json")).labels, split.labels)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda _: "[]", "not a model"),
+        (lambda _: "[" * 100_000, "damaged"),
+        (lambda text: text + " " * 2**24, "larger than"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer"),
+        (lambda text: text.replace('"owners": [1, 2]', '"owners": [1, 2, 3]'), "do not fit"),
+        (lambda text: text.replace('"owners": [1, 2]', '"owners": [1, 9]'), "do not fit"),
+        (lambda text: text.replace('"mix": null', '"mix": [[1], [2]]'), "do not fit"),
+        (lambda text: json.dumps(json.loads(text) | {"method": {"name": "other"}}), "no method called"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(tmp_path, damage, cause):
+    path = tmp_path / "tissue.json"
+    path.write_text(damage(cs.fit([noisy(S, 5)], cs.IncompleteKMeans()).to_json()))
+    with pytest.raises(ValueError, match=rf"tissue\.json.*{cause}"):
+        cs.load_model(path)
+
+
+def test_images_of_different_kinds_are_not_pooled():
+    with pytest.raises(ValueError, match="different kinds"):
+        cs.fit([S, np.dstack([S] * 3)], cs.IncompleteKMeans())

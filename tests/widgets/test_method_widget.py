@@ -1,0 +1,221 @@
+import gc
+import threading
+import weakref
+
+import dask.array as da
+import numpy as np
+import pytest
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication
+
+import napari_clusterseg as cs
+from napari_clusterseg.widgets import request, source
+
+from phantoms import S, T, discs, greys, noisy
+
+FINAL = "s · optimized labels"
+
+
+def test_stages_become_layers_that_equal_python(viewer, open_widget, press, kind):
+    image = viewer.add_image(greys()[0], name="s")
+    widget = open_widget(kind.__name__)
+    assert "Found 4 classes" in press(widget)
+    assert [(layer.name, layer.visible) for layer in viewer.layers[1:]] == [
+        (f"s · {stage}", stage == kind.stages[-1]) for stage in kind.stages
+    ]
+    for layer, stage in zip(viewer.layers[1:], cs.segment(image.data, kind()).stages.values(), strict=True):
+        np.testing.assert_array_equal(layer.data, stage)
+    assert viewer.layers.selection.active is image
+    for method in (kind.published(), kind(n_classes=3, channel_weights=(1.5,))):
+        widget.form.show(method)
+        assert widget.form.method() == method
+
+
+def test_further_layers_can_be_shown(viewer, open_widget, press, settle, kind):
+    viewer.add_image(noisy(np.dstack([S, S.T, S]), 5), name="s", rgb=True)
+    widget = open_widget(kind.__name__)
+    press(widget)
+    for box in widget.extras.values():
+        box.value = True
+    settle(widget)
+    shown = " ".join(layer.name for layer in viewer.layers)
+    assert all(name.removesuffix("s") in shown for name in ("uncertainty", *kind.maps, *kind.point_sets))
+    assert viewer.dims.ndim == 2 and widget.source.layer.name == "s"
+
+
+@pytest.mark.parametrize("axes", ["zyx", "cyx", "ycx"])
+def test_layers_lie_on_the_image_and_follow_its_scale(viewer, open_widget, press, axes):
+    affine = np.array([[1, 0, 0, 0], [0, 1, 0.2, 3], [0, 0, 2, 1], [0, 0, 0, 1]])
+    image = viewer.add_image(
+        np.stack([S] * 5), name="s", scale=(2, 1, 0.5), translate=(0, 7, 9), rotate=30, affine=affine, units=("um",) * 3
+    )
+    widget = open_widget()
+    widget.source.axes.value = axes
+    for scale in ((2, 1, 0.5), (1, 3, 3)):
+        image.scale = scale
+        press(widget)
+        assert len(viewer.layers) == 4
+        for layer in viewer.layers[1:]:
+            np.testing.assert_allclose(
+                layer.data_to_world((2, 5, 9)[-layer.ndim :]), image.data_to_world((2, 5, 9))[-layer.ndim :]
+            )
+            assert layer.data.shape == image.data.shape[-layer.ndim :] and layer.units[-1] == image.units[-1]
+
+
+@pytest.mark.parametrize(("rgb", "shape"), [(True, (32, 32)), (False, (32, 32, 3))])
+def test_the_rgb_flag_is_trusted(viewer, open_widget, press, rgb, shape):
+    viewer.add_image(np.dstack([S] * 3), name="s", rgb=rgb)
+    press(open_widget())
+    assert viewer.layers[FINAL].data.shape == shape
+
+
+def test_layers_as_channels_and_masks(viewer, open_widget, press):
+    other, _ = viewer.add_image(S.T), viewer.add_image([S, S[::2, ::2]], name="s")
+    widget = open_widget()
+    widget.source.channels.value = [other]
+    shapes = viewer.add_shapes([[[0.25, 0.25], [14.75, 14.75]]], shape_type="rectangle", scale=(2, 2))
+    painted = viewer.add_labels((S.T > 99).astype("u1"))
+    for mask, area, count in ((None, 1024, 4), (shapes, 29 * 29, 4), (painted, 512, 2)):
+        widget.source.mask.value = mask
+        press(widget)
+        assert (np.count_nonzero(viewer.layers[FINAL].data), viewer.layers[FINAL].data.max()) == (area, count)
+
+
+def test_it_says_what_it_needs_and_works_after_an_error(viewer, open_widget, press, monkeypatch):
+    widget = open_widget()
+    assert "Open an image" in press(widget)
+    viewer.add_image(np.zeros((2, 2, 2, 8, 8)))
+    assert "Name the axes" in press(widget)
+    viewer.add_image(S, name="s")
+    with monkeypatch.context() as patch:
+        patch.setattr(request, "prepare", lambda *_: (_ for _ in ()).throw(RuntimeError("<b>x</b>")))
+        assert press(widget) == "RuntimeError: <b>x</b>"
+    assert "Found 2" in press(widget)
+
+
+@pytest.mark.parametrize(
+    "stop", [lambda w: w.viewer.layers.clear(), lambda w: w.native.hide(), lambda w: w.runner.cancel()]
+)
+def test_a_stopped_run_leaves_no_layer_and_no_work(viewer, open_widget, settle, qtbot, monkeypatch, stop):
+    started, ended = threading.Event(), threading.Event()
+
+    def endless(scene, plan, seeds, job, survey):
+        try:
+            while started.set() or not ended.wait(0.01):
+                job.check()
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(request, "prepare", endless)
+    viewer.add_image(S)
+    widget = open_widget()
+    widget.segment()
+    qtbot.waitUntil(started.is_set, timeout=180_000)
+    stop(widget)
+    qtbot.waitUntil(ended.is_set)
+    settle(widget)
+    assert len(viewer.layers) <= 1
+
+
+def test_paint_is_measured_and_survives_a_rerun(viewer, open_widget, press, settle):
+    viewer.add_image(S, name="s")
+    widget = open_widget()
+    press(widget)
+    widget.measuring.native.expand()
+    painted = viewer.layers[FINAL]
+    painted.fill((0, 0), 2)
+    widget.classes.table.item(0, 1).setText("<b>x</b>")
+    settle(widget)
+    assert widget.measuring.table[["name", "pixels"]].to_numpy().tolist() == [["<b>x</b>", 0], ["class 2", 1024]]
+    press(widget)
+    assert painted in viewer.layers and (painted.data == 2).all()
+    np.testing.assert_array_equal(viewer.layers[FINAL].data, T)
+    assert widget.view.result.model.names[1] == "<b>x</b>"
+
+
+def test_the_slider_recuts_and_live_reruns(viewer, open_widget, press, settle, monkeypatch):
+    image = viewer.add_image(greys()[0], name="s")
+    widget = open_widget("MeanShiftWard")
+    press(widget)
+    with monkeypatch.context() as patch:
+        patch.delattr(request, "prepare")
+        widget.form.slider.value = 3
+        settle(widget)
+    assert viewer.layers[FINAL].data.max() == 3 and widget.costs.isVisible()
+    widget.live.value = widget.form.controls["connected"].value = True
+    settle(widget)
+    np.testing.assert_array_equal(
+        viewer.layers[FINAL].data, cs.segment(image.data, cs.MeanShiftWard(n_classes=3, connected=True)).labels
+    )
+
+
+def test_classes_are_edited_saved_and_applied(viewer, open_widget, press, settle, tmp_path):
+    viewer.add_image(greys(3, 5)[0], name="s")
+    widget = open_widget()
+    press(widget)
+    widget.copy_recipe("command")
+    assert QApplication.clipboard().text() == "clusterseg segment incomplete-kmeans s.tif -o results --axes yx"
+    widget.classes.table.item(2, 1).setText("class 2")
+    settle(widget)
+    widget.classes.table.item(0, 0).setCheckState(Qt.CheckState.Unchecked)
+    settle(widget)
+    assert viewer.layers[FINAL].data.max() == 2 and viewer.layers[FINAL].get_color(1)[3] == 0
+    widget.split_class(2)
+    settle(widget)
+    widget.save_model(tmp_path / "model.json")
+    viewer.add_image(greys(3, 5, seed=3)[0], name="next")
+    widget.segment(str(tmp_path / "model.json"))
+    settle(widget)
+    assert np.unique(viewer.layers["next · optimized labels"].data).tolist() == [1, 2, 4]
+
+
+def test_objects_are_listed_and_shown(viewer, open_widget, press, settle):
+    viewer.add_image(noisy(99 * discs((64, 64), [(15, 15), (40, 30), (40, 46)], 9), 4), name="s")
+    widget = open_widget()
+    press(widget)
+    widget.measuring.native.expand()
+    widget.measuring.objects.value = 2
+    settle(widget)
+    assert len(widget.measuring.table) == viewer.layers["s · objects"].data.max() == 3
+
+
+def test_two_widgets_rerun_at_once_and_leak_nothing(viewer, open_widget, settle, qtbot):
+    viewer.add_image(noisy(S, 5))
+    widgets, results = [open_widget(), open_widget("MeanShiftWard")], []
+    for _ in range(100):
+        for widget in widgets:
+            widget.segment()
+        qtbot.waitUntil(lambda: not any(widget.runner.busy for widget in widgets), timeout=180_000)
+        results += [weakref.ref(widget.view.result) for widget in widgets]
+    settle(widgets[0])
+    gc.collect()
+    assert len(viewer.layers) == 7 and sum(result() is not None for result in results) == 2
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("clusterseg")]
+
+
+def test_a_large_image_is_previewed_and_then_written(viewer, open_widget, press, settle, monkeypatch, tmp_path):
+    monkeypatch.setattr(source, "_LARGE", 1000)
+    data, gui = greys(3, 10, shape=(6, 128, 128))[0], threading.current_thread()
+    readers = set()
+
+    def watched(block):
+        readers.add(threading.current_thread())
+        return block
+
+    levels = [da.from_array(level, 32).map_blocks(watched, meta=level[:0]) for level in (data, data[:, ::2, ::2])]
+    image, expected = (
+        viewer.add_image(levels, name="s", contrast_limits=(0, 200)),
+        cs.segment(data, cs.IncompleteKMeans()).labels,
+    )
+    readers.clear()
+    widget = open_widget()
+    assert "level 1" in settle(widget) and gui not in readers
+    image.data_level, image.corner_pixels = 0, np.array([[0, 10, 20], [0, 49, 99]])
+    viewer.dims.set_point(0, 4)
+    settle(widget), settle(widget)
+    preview = viewer.layers["s · preview"]
+    np.testing.assert_array_equal(preview.data, expected[4:5, 10:50, 20:100])
+    assert preview.data_to_world((0, 0, 0)) == pytest.approx((4, 10, 20))
+    widget.store.value = tmp_path / "s.labels.ome.zarr"
+    assert "Saved" in press(widget)
+    np.testing.assert_array_equal(viewer.layers[FINAL].data[0], expected)
