@@ -50,6 +50,11 @@ def test_blur_is_near_gaussian_in_physical_units(rng, sigma):
     np.testing.assert_allclose(found, ndimage.gaussian_filter(image, (sigma / 1.25, sigma)), atol=0.025)
 
 
+def test_the_logarithm_equals_numpy():
+    values = np.geomspace(1e-6, 1e6, 1000, dtype="f4")[None]
+    np.testing.assert_allclose(colour.absorbance(values.copy(), 0.0), np.log(values), atol=2e-6)
+
+
 def test_luv_equals_scikit_image(rng):
     rgb = rng.random((3, 500), "f4")
     np.testing.assert_allclose(colour.luv(rgb.copy()), color.rgb2luv(rgb.T).T, atol=0.02)

@@ -33,7 +33,8 @@ class Recipe:
             arguments.append(f"seeds=cs.Seeds({self.seeds.coordinates.round(2).tolist()}, {classes!r})")
         elif self.seeds:
             arguments.append(f"seeds=cs.read_seeds({self.seeds!r})")
-        return f"import napari_clusterseg as cs\n\nimage = cs.read({self.image!r})\nresult = cs.segment({', '.join(arguments)})\n"
+        call = f"result = cs.segment({', '.join(arguments)})"
+        return f"import napari_clusterseg as cs\n\nimage = cs.read({self.image!r})\n{call}\n"
 
     def command(self) -> str:
         words = ["apply", self.plan] if isinstance(self.plan, str) else ["segment", self.plan.slug]

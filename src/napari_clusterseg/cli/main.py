@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +21,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def main() -> None:
+    # Imports make objects by the hundred thousand, and looking for cycles among them is a fifth of start-up.
+    gc.set_threshold(200_000)
+    try:
+        app()
+    finally:
+        gc.freeze()
+
+
 ModelFile = Annotated[Path, typer.Argument(help="A model file.", metavar="MODEL", show_default=False)]
 
 

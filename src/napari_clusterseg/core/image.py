@@ -79,7 +79,7 @@ def as_array(data: Any) -> Any:
         if len(set(shapes)) == len(shapes) and (len(shapes) > 1 or not isinstance(data, list | tuple)):
             data = data[0]
     if isinstance(data, np.ma.MaskedArray):
-        return data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
     lazy = hasattr(data, "chunks") and not hasattr(data, "dims")
     return data if lazy else np.asarray(getattr(data, "data", data) if hasattr(data, "dims") else data)
 

@@ -61,9 +61,7 @@ class Fit:
         if n_classes is None and not self.ladder.seeded:
             job.note(f"Found {len(numbers)} class{'es' * (len(numbers) != 1)}.")
         elif n_classes and len(numbers) < n_classes and not self.ladder.seeded:
-            job.note(
-                f"The image has only {len(numbers)} distinct kinds of pixel, fewer than the {n_classes} classes asked for."
-            )
+            job.note(f"Found only {len(numbers)} distinct classes, fewer than the {n_classes} asked for.")
         classes = tuple(Class.numbered(number, self.ladder.names.get(number)) for number in numbers)
         misfit = misfits(study.sample, clusters)
         spread = float(np.partition(misfit, rank := len(misfit) * 19 // 20)[rank]) + 0.01 * float(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..kernels.pixels import project, to_cone
+from ..kernels.pixels import project, to_cone, to_logarithm
 
 _TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
 _WHITE_U, _WHITE_V = 0.19783982, 0.46833630  # D65
@@ -23,9 +23,8 @@ def cone(planes: np.ndarray) -> np.ndarray:
 
 def absorbance(planes: np.ndarray, glare: float = 0.06) -> np.ndarray:
     """Minus the optical density, in which stains add. `glare` keeps the darkest values from being all noise."""
-    np.maximum(planes, 0, out=planes)
-    planes += np.float32(glare)
-    return np.log(planes, out=planes)
+    to_logarithm(planes, glare)
+    return planes
 
 
 def amounts(planes: np.ndarray, stains: np.ndarray) -> np.ndarray:

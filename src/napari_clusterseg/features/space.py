@@ -10,7 +10,7 @@ from ..core.cached import cached_property
 from ..core.frozen import Frozen, Matrix, Vector
 from ..core.grid import Extent, add
 from ..core.scene import Steps
-from ..kernels.pixels import unpack
+from ..kernels.pixels import compress, unpack
 from . import scales
 from .colour import CONVERSIONS, amounts, mixed
 from .lighting import EVEN, Lighting
@@ -104,9 +104,8 @@ class Space(Frozen):
         if lighting is not EVEN:
             planes /= lighting.over(windows)
         planes = CONVERSIONS[self.colour](planes) if self.stains is None else amounts(planes, self.stains)
-        for plane, (floor, knee) in zip(planes, () if self.knees is None else self.knees.tolist(), strict=False):
-            if knee > 0:
-                _compress(plane, floor, knee)
+        if self.knees is not None:
+            compress(planes, self.knees)
         if self.mix is not None:
             planes = mixed(planes, self.mix)
         planes = self._patterned(planes, windows, valid)
@@ -140,12 +139,3 @@ class Space(Frozen):
             case "scales":
                 return scales.bank(planes, windows, valid)
         return scales.ridges(planes, windows, valid, 1.0 if self.pattern == "dark lines" else -1.0)
-
-
-def _compress(plane: np.ndarray, floor: float, knee: float) -> None:
-    """Leave values up to `floor` alone; about `knee` above it, turn from a line into a logarithm."""
-    above = np.maximum(plane, floor)
-    above -= floor - knee
-    above *= 1 / knee
-    np.minimum(plane, floor, out=plane)
-    plane += knee * np.log(above, out=above)

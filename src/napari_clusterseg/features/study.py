@@ -51,10 +51,10 @@ class Study:
         if not self.space.shading or self.space.pattern != "none":
             return False
         sample = self.look(self.space.plain(self._smoothing(1.0)))
-        allowance = 0.08 * sample.smooth.mean(axis=1) + 16 * np.sqrt(np.median(sample.smooth_rise, axis=1))
-        return bool(
-            (np.ptp(sample.smooth, axis=1) < allowance).all() and not patterns.has_valley(sample.smooth.sum(axis=0))
-        )
+        values, rises = sample.smooth.sum(axis=0), sample.smooth_rise.sum(axis=0)
+        level, noise = values.mean(), np.median(rises)
+        has_edges = rises.max() > 80 * noise + (0.01 * level) ** 2
+        return not (has_edges or values.std() > 0.05 * level + 4 * np.sqrt(noise) or patterns.has_valley(values))
 
     def stacks(self, space: Space) -> list[Windows]:
         """Windows of each image, with the halo that `space` needs."""

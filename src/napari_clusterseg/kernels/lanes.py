@@ -151,7 +151,7 @@ def _filler(count: int) -> Any:
     @intrinsic
     def fill(_: Any, value: Any) -> Any:
         lanes = Lanes(value, count)
-        return lanes(value), lambda context, builder, _, given: _as_lanes(context, builder, *given, value, lanes)
+        return lanes(value), lambda context, builder, _, given: _as_lanes(context, builder, given[0], value, lanes)
 
     return fill
 
@@ -164,7 +164,7 @@ fill_short = _filler(SHORT)
 def floats(_: Any, value: Any) -> Any:
     """Integer lanes as float32. Floating ones keep their precision."""
     lanes = value if isinstance(value.dtype, types.Float) else Lanes(types.float32, value.count)
-    return lanes(value), lambda context, builder, _, given: _as_lanes(context, builder, *given, value, lanes)
+    return lanes(value), lambda context, builder, _, given: _as_lanes(context, builder, given[0], value, lanes)
 
 
 @intrinsic
@@ -200,6 +200,20 @@ def root(_: Any, value: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
     return value(value), generate
+
+
+@intrinsic
+def _split(_: Any, value: Any) -> Any:
+    """Positive float32 lanes as a fraction, from 1/√2 to √2, and a power of two."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floating, whole = arguments[0].type, ir.VectorType(_LANE, value.count)
+        bits, places = builder.bitcast(arguments[0], whole), whole([23] * value.count)
+        power = builder.ashr(builder.sub(bits, whole([0x3F3504F3] * value.count)), places)
+        fraction = builder.bitcast(builder.sub(bits, builder.shl(power, places)), floating)
+        return context.make_tuple(builder, signature.return_type, (fraction, builder.sitofp(power, floating)))
+
+    return types.UniTuple(value, 2)(value), generate
 
 
 def minimum(a: Any, b: Any) -> Any:
@@ -269,3 +283,12 @@ def expm1(x: Any) -> Any:
 @inlined
 def exp(x: Any) -> Any:
     return expm1(x) + 1
+
+
+@inlined
+def log(x: Any) -> Any:
+    """The natural logarithm of positive float32 lanes."""
+    fraction, power = _split(x)
+    ratio = (fraction - 1) / (fraction + 1)
+    square = ratio * ratio
+    return power * 0.69314718 + ratio * (((square * (2 / 7) + 2 / 5) * square + 2 / 3) * square + 2)

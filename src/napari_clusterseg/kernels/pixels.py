@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import SHORT, WIDTH, fill, floats, load, load_short, load_thirds, maximum, minimum, store, total
+from .lanes import SHORT, WIDTH, fill, floats, load, load_short, load_thirds, log, maximum, minimum, store, total
 
 
 @inlined
@@ -75,6 +75,23 @@ def to_cone(planes: np.ndarray) -> None:
         store(planes, (0, i), maximum(red, maximum(green, blue)))
         store(planes, (1, i), red - (green + blue) * 0.5)
         store(planes, (2, i), (green - blue) * 0.8660254)
+
+
+@kernel
+def to_logarithm(planes: np.ndarray, offset: float) -> None:
+    for plane in range(len(planes)):
+        for i in range(0, planes.shape[1], WIDTH):
+            store(planes, (plane, i), log(maximum(load(planes, (plane, i)), 0) + offset))
+
+
+@kernel
+def compress(planes: np.ndarray, knees: np.ndarray) -> None:
+    """Leave each plane alone up to its floor; about its knee above that, turn from a line into a logarithm."""
+    for plane in range(len(planes)):
+        floor, knee = knees[plane, 0], knees[plane, 1]
+        for i in range(0, planes.shape[1] if knee > 0 else 0, WIDTH):
+            value = load(planes, (plane, i))
+            store(planes, (plane, i), minimum(value, floor) + log(maximum(value - floor, 0) * (1 / knee) + 1) * knee)
 
 
 @kernel

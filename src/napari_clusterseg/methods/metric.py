@@ -59,7 +59,7 @@ def find_doubtful(values: np.ndarray, looks: np.ndarray, classes: np.ndarray, pr
         kept = ~doubtful
         sizes = np.bincount(looks[kept])[looks]
         suspects = np.flatnonzero(kept & (sizes >= 3) & (sizes <= _FEW) & (3 * sizes > 2 * np.bincount(looks)[looks]))
-        scores = [_misplacement(values, looks, classes, priors, kept, seed) for seed in suspects]
+        scores = [_misplacement(values, looks, classes, priors, kept, int(seed)) for seed in suspects]
         if not scores or max(scores) < _DOUBT:
             break
         doubtful[suspects[np.argmax(scores)]] = True

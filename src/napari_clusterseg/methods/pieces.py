@@ -46,5 +46,6 @@ def without_small(numbers: np.ndarray, planes: np.ndarray, offsets: np.ndarray, 
 def joined(count: int, pairs: np.ndarray) -> np.ndarray:
     """A group number for each of `count` things, where the rows of `pairs` belong together."""
     numbers = np.arange(count, dtype=np.int32)
-    pieces.join(*np.ascontiguousarray(pairs.T, np.int32), numbers)
+    first, second = np.ascontiguousarray(pairs.T, np.int32)
+    pieces.join(first, second, numbers)
     return numbers

@@ -1,11 +1,12 @@
 """The widget that every method shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from magicgui.widgets import CheckBox, FileEdit, PushButton
+from napari.layers import Labels
 from qtpy.QtWidgets import QApplication, QFileDialog
 
 from ..core.job import Job
@@ -42,7 +43,7 @@ class MethodWidget(Panel):
         self._running_on: Any = None
         self._fits = False  # whether the latest run was a new fit
         self._surveys: dict[bool, Any] = {}
-        self._rerun_soon = self.debounced(self._rerun, 30)
+        self._rerun_soon = self.debounced(self._rerun, 5)
         self._preview_soon = self.debounced(self._move_preview, 150)
 
         self.run_button = PushButton(text="Segment", tooltip="Segment the image, and add each stage as a layer.")
@@ -226,10 +227,14 @@ class MethodWidget(Panel):
             lambda job: request.view(make(job), target, extras, job), lambda view: self._present(request, layer, view)
         )
 
-    def _present(self, request: Request, layer: Any, view: View) -> None:
+    def _present(self, request: Request, layer: Any, view: View) -> Iterator[bool]:
         self._request, self._image, self.view, self._fits = request, layer, view, False
+        for output in view.outputs:
+            is_new = self.outputs.get(layer, output.name) is None
+            self.outputs.show(layer, [output], in_use=(self.source.mask.value,))
+            if is_new:
+                yield True  # napari takes some 50 ms to add a layer
         names = [output.name for output in view.outputs]
-        self.outputs.show(layer, view.outputs, in_use=(self.source.mask.value,))
         self.outputs.keep_only(
             layer, [*names, *[FINAL] * (PREVIEW in names), *[OBJECTS] * bool(self.measuring.objects.value)]
         )
@@ -328,4 +333,5 @@ class MethodWidget(Panel):
 def _warm_up(kind: type[Method], job: Job) -> None:
     """Load or compile the kernels before the first click needs them."""
     ramp = np.add.outer(np.arange(48), np.arange(48))[..., None] * (2, 1, 1)
-    segment(ramp.astype(np.uint8), kind(n_classes=2), job=job)
+    result = segment(ramp.astype(np.uint8), kind(n_classes=2), job=job)
+    Labels(result.labels, colormap=label_colours(result.model))  # napari compiles for its first such layer

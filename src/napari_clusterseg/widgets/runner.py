@@ -1,7 +1,7 @@
 """Work off the GUI thread, one run at a time, with progress and Cancel."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 from typing import Any
@@ -60,7 +60,8 @@ class Runner(QWidget):
     def __init__(self, owner: QWidget) -> None:
         super().__init__()
         self.closed = False
-        self._active: list[tuple[_Run, Callable[[Any], None]]] = []
+        self._active: list[tuple[_Run, Callable[[Any], Any]]] = []
+        self._steps: Iterator[bool] | None = None
         self._last_thread: threading.Thread | None = None
         self._bar, self._cancel, self.status = QProgressBar(), QPushButton("Cancel"), plain_label()
         self._busy_row = QWidget()
@@ -72,16 +73,17 @@ class Runner(QWidget):
         self._busy_row.hide()
         self._cancel.clicked.connect(lambda: self.cancel("Cancelled."))
         self._timer = QTimer(self)
-        self._timer.setInterval(8)
+        self._timer.setInterval(4)
         self._timer.timeout.connect(self._poll)
         owner.installEventFilter(self)
         self.destroyed.connect(partial(_cancel_all, self._active))
 
     @property
     def busy(self) -> bool:
-        return bool(self._active)
+        return bool(self._active or self._steps)
 
-    def start(self, work: Callable[[Job], Any], on_done: Callable[[Any], None], quiet: bool = False) -> None:
+    def start(self, work: Callable[[Job], Any], on_done: Callable[[Any], Any], quiet: bool = False) -> None:
+        """`on_done` gets the outcome on the GUI thread. It may be a generator that yields True to pause."""
         self.cancel()
         run = _Run(work, self._last_thread)
         self._last_thread = run.thread
@@ -90,6 +92,7 @@ class Runner(QWidget):
         self._timer.start()
 
     def cancel(self, message: str | None = None) -> None:
+        self._deliver(None)
         if self._active:
             self._finish().job.cancel()
             if message:
@@ -112,11 +115,22 @@ class Runner(QWidget):
             self.say("")
         return self._active.pop()[0]
 
+    def _deliver(self, steps: Iterator[bool] | None) -> None:
+        """Take one step of a generator, and leave the rest for later turns of the event loop."""
+        self._timer.stop()
+        self._steps = None
+        if steps is not None and next(steps, False):
+            self._steps = steps
+            self._timer.start()
+
     def _poll(self) -> None:
+        if not self._active:
+            self.attempt(lambda: self._deliver(self._steps))
+            return
         run, on_done = self._active[0]
         if run.future.done():
             self._finish()
-            self.attempt(lambda: on_done(run.future.result()))
+            self.attempt(lambda: self._deliver(on_done(run.future.result())))
             return
         step, fraction = run.progress
         self._bar.setFormat(f"{step} %p%" if fraction else step)
