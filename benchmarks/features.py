@@ -107,7 +107,8 @@ def command_line():
             )
 
         def first_labels(kind, cache):
-            code = f"import napari_clusterseg as cs, skimage.data as d; cs.segment(d.immunohistochemistry(), cs.{kind.__name__}())"
+            code = "import napari_clusterseg as cs, skimage.data as d;"
+            code += f"cs.segment(d.immunohistochemistry(), cs.{kind.__name__}())"
             return in_process(
                 [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": f"{cache}/{kind.slug}"}
             )[0]

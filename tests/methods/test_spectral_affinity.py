@@ -36,6 +36,12 @@ def test_the_count_asked_for_is_exact(count):
     assert cs.segment(data.coffee()[::3, ::3], cs.SpectralAffinity(n_classes=count)).n_classes == count
 
 
+@pytest.mark.parametrize("sigma", [0.02, 0.06, 0.1])
+def test_two_close_greys_beside_a_far_one(sigma):
+    image, truth = three_greys(sigma)
+    assert dice(truth, cs.segment(image, cs.SpectralAffinity()).labels) > 0.985
+
+
 def test_the_published_kernel_stays_finite_though_singular():
     image, truth = three_greys(0.03)
     result = cs.segment(image, cs.SpectralAffinity.published(n_classes=3))

@@ -3,6 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_WORKER_ENVIRONMENT = {
+    # dask's own low threshold hands every tile's arrays back to the system, which doubles the time.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.ZARR_THREADING__MAX_WORKERS": 1,
+}
+
 
 @contextmanager
 def cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
@@ -12,9 +19,10 @@ def cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
     if workers and scheduler:
         raise ValueError("Give --workers to start a cluster, or --scheduler to join one, but not both.")
     try:
+        import dask
         from distributed import Client
     except ImportError as error:
         raise ValueError('A cluster needs an extra: pip install "napari-clusterseg[distributed]"') from error
     local = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with Client(scheduler) if scheduler else Client(**local):
+    with dask.config.set(_WORKER_ENVIRONMENT), Client(scheduler) if scheduler else Client(**local):
         yield

@@ -103,5 +103,7 @@ def lattice(windows: Windows, valid: np.ndarray | None, most: float) -> np.ndarr
 
 @lru_cache(maxsize=8)
 def _lattice(dims: tuple[int, ...], halo: Extent, stride: int) -> np.ndarray:
-    axes = (np.arange(reach, side - reach, stride) for reach, side in zip(halo, dims[1:], strict=True))
+    # A core's last pixel has its next neighbour in the halo, where smoothed values mean nothing.
+    cores = ((reach, side - reach - (side - 2 * reach > 4)) for reach, side in zip(halo, dims[1:], strict=True))
+    axes = (np.arange(start, stop, stride) for start, stop in cores)
     return np.ravel_multi_index(np.ix_(np.arange(dims[0]), *axes), dims).ravel()

@@ -116,7 +116,7 @@ def ridges_reach(steps: Steps) -> Extent:
     return add(_cascade_reach(sigmas, steps), reach(sigmas[-1], steps))
 
 
-_BANK_LEVELS = ("fine", "medium", "coarse")
+_BANK_LEVELS = ("raw", "fine", "medium", "coarse")
 _BANK_SHAPES = ("band", "spot", "dark lines", "bright lines", "fine grain", "coarse grain")
 
 
@@ -130,13 +130,13 @@ def _bank_scales(steps: Steps) -> tuple[float, ...]:
 
 
 def bank(planes: np.ndarray, windows: Windows, valid: np.ndarray | None) -> np.ndarray:
-    """Every plane at three scales, then the bands, lines and grain of the first: what seeds choose among."""
+    """Every plane as it is and at three scales, then the bands, lines and grain of the first: what seeds choose among."""
     *sigmas, widest = _bank_scales(windows.steps)
     out = np.empty((len(bank_kinds(len(planes))), windows.size), np.float32)
-    levels, shapes = out[: -len(_BANK_SHAPES)].reshape(3, len(planes), -1), out[-len(_BANK_SHAPES) :]
-    for level, smooth in zip(levels, _cascade(planes, tuple(sigmas), windows, valid), strict=True):
+    levels, shapes = out[: -len(_BANK_SHAPES)].reshape(len(_BANK_LEVELS), len(planes), -1), out[-len(_BANK_SHAPES) :]
+    for level, smooth in zip(levels, (planes, *_cascade(planes, tuple(sigmas), windows, valid)), strict=True):
         level[:] = smooth
-    fine, medium, coarse = levels[:, 0]
+    _, fine, medium, coarse = levels[:, 0]
     np.subtract(medium, coarse, out=shapes[0])
     np.subtract(fine, blur(coarse[None], widest, windows, valid, sigmas[-1])[0], out=shapes[1])
     shapes[2:4] = 0

@@ -1,6 +1,7 @@
 """Save labels with the geometry of the image that they came from."""
 
 import math
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from ..core.files import written_whole
 from ..core.image import Image
 from ..core.job import Job
+from ..core.scene import arranged
 from ..engine.labelled import Labelled
 from .read import suffix_of
 
@@ -51,9 +53,18 @@ def write(path: str | Path, labels: Any, image: Any = None, *, job: Job | None =
     if labelled.lazy and scene.size > _MOST_GATHERED:
         raise ValueError(f"Labels of {scene.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
     module, function = _WRITERS[suffix]
-    data = _smallest(labelled.gathered(job).source)
+    out = _in_file_order(scene.image.with_labels(_smallest(labelled.gathered(job).source)))
     with written_whole(path) as draft:
-        getattr(import_module(f"{__package__}.{module}"), function)(draft, scene.image.with_labels(data))
+        getattr(import_module(f"{__package__}.{module}"), function)(draft, out)
+
+
+def _in_file_order(labels: Image) -> Image:
+    """The viewer's reader turns axes to suit napari. A kept header describes them as the file had them."""
+    axes = labels.header.get("axes", "").replace("c", "")
+    if sorted(axes) != sorted(labels.axes):
+        return labels
+    spacing = labels.spacing and labels.along("".join(axis for axis in axes if axis in "zyx"), labels.spacing, 1.0)
+    return replace(labels, data=arranged(labels.data, labels.axes, axes), axes=axes, spacing=spacing)
 
 
 def _smallest(labels: np.ndarray) -> np.ndarray:

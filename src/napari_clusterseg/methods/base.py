@@ -43,7 +43,7 @@ class Method(FeatureOptions):
     point_sets: ClassVar[tuple[str, ...]] = ()  # sets of places that the fit singles out, shown as points
     takes_seeds: ClassVar[bool] = False
     learns: ClassVar[type[Clusters]] = Clusters
-    paper: ClassVar[dict[str, Any]]
+    paper: ClassVar[dict[str, Any]] = {}  # the published settings
 
     n_classes: int | None = setting(
         None, "Classes", "How many classes to find. Auto finds the count.", basic=True, ge=1, le=MAX_CLASSES

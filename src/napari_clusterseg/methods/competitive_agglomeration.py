@@ -70,7 +70,9 @@ class CompetitiveAgglomeration(Method):
     def learn(self, study: Study) -> Ladder:
         sample, cells = study.sample, histogram(study.sample)
         points = cells.levelled() if self.refine else cells
-        initial = points.quantised(self._starting_count(), rounds=0)
+        count = self._starting_count()
+        # With no competition to clear away a poor start, the start has to be good.
+        initial = points.quantised(count, rounds=0) if self.competition else points.best_centres(count, 10)[0]
         outcome = self._competition().run(points, initial)
         self.note_if_unconverged(study, outcome.converged or self.refine)
         tree = WardTree.of(Points.of(outcome.centres.T, outcome.sizes))

@@ -34,7 +34,7 @@ def count_classes(study: Study) -> int:
     points = interior(sample)
     noise = float(np.average(sample.smooth_rise.mean(axis=0), weights=points.weights))
     peaks = find_peaks(points, noise)
-    if len(peaks) == 1 and _is_bell_shaped(sample):
+    if len(peaks) == 1 and _is_blurred_noise(sample, study.solid):
         return 1
     least = max(2, len(peaks))
     scatter = points.refine(peaks, 2)[0] / points.weights.sum() / len(sample.smooth)
@@ -76,7 +76,11 @@ def find_peaks(points: Points, noise: float) -> np.ndarray:
     return centres[sorted(peaks, key=lambda peak: -heights[peak])[:MOST_FOUND]]
 
 
-def _is_bell_shaped(sample: Sample) -> bool:
+def _is_blurred_noise(sample: Sample, solid: bool) -> bool:
+    """Whether values form a bell, and steps are as even as those of a Gaussian field, which has no edges."""
+    rises = sample.smooth_rise.sum(axis=0)
+    if rises.mean() > (1.38 if solid else 1.6) * np.median(rises):
+        return False
     centred = sample.smooth - sample.smooth.mean(axis=1, keepdims=True)
     scores = centred / (centred.std(axis=1, keepdims=True) + 1e-20)
     squares = scores * scores

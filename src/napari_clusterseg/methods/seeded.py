@@ -15,7 +15,7 @@ from .seeding import SeedFeatures, Seeding, seed_features
 
 # How far each kind of feature is believed before the seeds speak, and where the image itself points to a kind.
 _PRIORS = {
-    "fine": 1.0, "medium": 0.7, "coarse": 0.2, "band": 0.1, "spot": 0.3,
+    "raw": 0.0, "fine": 1.0, "medium": 0.7, "coarse": 0.2, "band": 0.1, "spot": 0.3,
     "dark lines": 0.3, "bright lines": 0.2, "fine grain": 0.15, "coarse grain": 0.1,
 }  # fmt: skip
 _FAVOURED = {
@@ -25,6 +25,7 @@ _FAVOURED = {
     "bright lines": ("bright lines", "band"),
 }
 _SAMPLE, _MOST_PLANES, _PROTOTYPES = 2000, 4, 3
+_CLEAR_GAP = 9  # standard deviations
 _SEED_WEIGHT = 4  # all the seeds together, against the whole sample
 
 
@@ -69,13 +70,12 @@ def learn_prototypes(study: Study, seedings: list[Seeding], competition: Competi
     values, numbers = with_rest(seeds, sample, favoured, count)
 
     mean, spread = sample.mean(axis=1), sample.std(axis=1) + 1e-4 * sample.std(axis=1).max() + 1e-12
-    priors = np.array([_PRIORS[kind] for kind in kinds]) if pattern == "none" else np.where(favoured, 1, 0.01)
-    levels = np.isin(kinds, ("fine", "medium", "coarse"))
-    priors[levels] *= np.sqrt(spread[levels] / spread[levels].max())
     standard, classes = (values - mean) / spread, np.unique(numbers, return_inverse=True)[1]
     looks = metric.find_looks(values[:, favoured] / np.linalg.norm(spread[favoured]), classes)
+    priors = _priors(kinds, spread) if pattern == "none" else np.where(favoured, 1, 0.01)
     doubtful = metric.find_doubtful(standard, looks, classes, priors)
     values, numbers, looks = values[~doubtful], numbers[~doubtful], looks[~doubtful]
+    priors = _sharpened(priors, kinds, values, looks, study.look(space).raw_rise)
     matrix = metric.projection(standard[~doubtful], looks, priors) / spread
 
     # The last feature is 0 everywhere: a centre's offset along it is a handicap for its class.
@@ -83,6 +83,28 @@ def learn_prototypes(study: Study, seedings: list[Seeding], competition: Competi
     return _compete(matrix @ sample, values @ matrix.T, looks, numbers, competition)._replace(
         doubtful=seeds.where[doubtful[: len(seeds.where)]]
     )
+
+
+def _priors(kinds: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Standardising would let a faint colour count like a strong one; half of that is undone."""
+    priors, levels = np.array([_PRIORS[kind] for kind in kinds]), np.isin(kinds, ("fine", "medium", "coarse"))
+    priors[levels] *= np.sqrt(spread[levels] / spread[levels].max())
+    return priors
+
+
+def _sharpened(
+    priors: np.ndarray, kinds: np.ndarray, values: np.ndarray, looks: np.ndarray, rises: np.ndarray
+) -> np.ndarray:
+    """Where a sharp level parts the looks by itself, wider features could only blur their borders."""
+    for kind in ("raw", "fine"):
+        own = kinds == kind
+        means = metric.means_of(values[:, own], looks)
+        scatter = ((values[:, own] - means[looks]) ** 2).sum() / max(1, len(looks) - len(means))
+        noise = max(scatter, 2 * np.median(rises[own].sum(axis=0)) * (0.4 if kind == "raw" else 1))
+        gaps = squared_distances(means.T, means)[np.triu_indices(len(means), 1)]
+        if len(gaps) and gaps.min() > _CLEAR_GAP**2 * noise:
+            return np.where(own, 1, 1e-3 * priors)
+    return priors
 
 
 def _few_planes(study: Study, seedings: list[Seeding], count: int) -> Space:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..features.windows import reach
 from ..kernels.spectral import propagate
 from .base import FINAL, Ladder, Outputs
 from .clusters import Clusters, Decision
-from .count import count_classes
+from .count import count_classes, interior
 from .fuzzy import squared_distances
 from .nystroem import Embedding, nystroem, place
 from .pieces import link, without_small
@@ -24,6 +24,7 @@ from .ward import WardTree
 
 MOST_LANDMARKS = 255
 _MOST_POINTS, _PAPER_ROWS, _CANDIDATES = 2000, 400, 64
+_FAINTEST = 0.1
 _PREFERENCE = 0.0005  # what one more exemplar costs, as a share of the embedding's spread
 
 
@@ -92,7 +93,9 @@ class SpectralAffinity(RegionalMethod):
         le=MOST_LANDMARKS,
     )
     eigenvectors: int | None = setting(16, "Eigenvectors", "How many to keep. Auto is one for each class.", ge=1, le=64)
-    diffusion: int = setting(8, "Diffusion", "The power of its eigenvalue that weighs each eigenvector.", ge=0, le=100)
+    diffusion: int = setting(
+        8, "Diffusion", "The highest power of its eigenvalue that weighs each eigenvector.", ge=0, le=100
+    )
     grouping: Literal["affinity propagation", "mean preference", "k-means"] = setting(
         "affinity propagation",
         "Grouping",
@@ -110,7 +113,9 @@ class SpectralAffinity(RegionalMethod):
         return self.connected or self.position > 0
 
     def learn(self, study: Study) -> Ladder:
-        spectrum = Spectrum(self, study)
+        spectra = cache(partial(Spectrum, self, study))
+        count = 1 if self.connected else self.n_classes or count_classes(study)
+        spectrum = spectra(count)
         if self.connected:
             fields: dict[str, Any] = {
                 "embedding": spectrum.embedding,
@@ -119,8 +124,17 @@ class SpectralAffinity(RegionalMethod):
             }
             clusters = SpectralClusters.dark_to_bright(region_colours(study.sample), study.sample, **fields)
             return Ladder(lambda _: clusters, points=spectrum.points)
-        unasked = len(spectrum.exemplars) if self.grouping == "mean preference" else None
-        return Ladder(spectrum.cut, spectrum.tree.costs[::-1], unasked=unasked, points=spectrum.points)
+        unasked = len(spectrum.exemplars) if self.grouping == "mean preference" and not self.n_classes else None
+
+        def cut(wanted: int) -> Clusters:
+            return (spectrum if wanted == unasked else spectra(wanted)).cut(wanted)
+
+        return Ladder(
+            cut,
+            spectrum.tree.costs[::-1],
+            unasked=unasked or (None if self.n_classes else count),
+            points=spectrum.points,
+        )
 
     def label(self, tile: Tile, clusters: SpectralClusters) -> Outputs:
         embedding, windows = clusters.embedding, tile.windows
@@ -160,8 +174,8 @@ class SpectralAffinity(RegionalMethod):
 class Spectrum:
     """The embedding of a study's sample, and its exemplars. Its cost does not grow with the image."""
 
-    def __init__(self, method: SpectralAffinity, study: Study) -> None:
-        self.method, self.study = method, study
+    def __init__(self, method: SpectralAffinity, study: Study, count: int) -> None:
+        self.method, self.study, self.count = method, study, count
         sample, survey = study.sample, study.surveys[0]
         self.is_paper = method.grouping != "affinity propagation"
         scales = self._scales()
@@ -176,11 +190,13 @@ class Spectrum:
         if method.landmarks:
             landmarks = weighted.quantised(method.landmarks)
         else:
-            count = min(max(2, math.prod(survey.shape) // 100), MOST_LANDMARKS, len(sample))
-            landmarks = self.smooth.T[np.random.default_rng(0).choice(len(sample), count, replace=False)]
+            drawn = min(max(2, math.prod(survey.shape) // 100), MOST_LANDMARKS, len(sample))
+            landmarks = self.smooth.T[np.random.default_rng(0).choice(len(sample), drawn, replace=False)]
         self.eigenvalues, vectors = nystroem(weighted, landmarks)
-        kept = method.eigenvectors or method.n_classes or max(2, count_classes(study))
-        weights = self.eigenvalues[:kept] ** method.diffusion
+        kept = method.eigenvectors or max(2, count)
+        # Diffusion stops short of where it would fade the eigenvectors that so many classes need.
+        weakest = min(self.eigenvalues[:count][-1], 1 - 1e-9)
+        weights = self.eigenvalues[:kept] ** min(method.diffusion, math.log(_FAINTEST) / math.log(weakest))
         projection = vectors[:, :kept] * weights
         projection = projection[:, weights > 1e-3 * weights[:2].min()]
         projection *= np.where(projection.sum(axis=0) < 0, -1, 1) / np.abs(projection).max()
@@ -205,14 +221,23 @@ class Spectrum:
             scales = np.append(
                 np.full(len(variances), 1 / spread), np.full(3, method.position / math.sqrt(max(1, axes.sum())))
             )
-        sigma = method.sigma or (0.15 if method.connected else 0.3) * math.sqrt(1 + method.position**2)
+        sigma = method.sigma or self._width(scales[: len(variances)]) * math.sqrt(1 + method.position**2)
         return scales[: len(variances) + 3 * bool(method.position)] / (math.sqrt(2) * sigma)
+
+    def _width(self, scales: np.ndarray) -> float:
+        """A share of the spread, and narrower where two classes lie so close that it would join them."""
+        if self.count == 1:
+            return 0.15
+        cells = interior(self.study.sample).pooled()
+        centres = cells.levelled().best_centres(self.count, 10)[0] * scales
+        gaps = squared_distances(centres.T, centres)[np.triu_indices(self.count, 1)]
+        return float(np.clip(0.3 * np.sqrt(gaps.min()), 0.12, 0.3))
 
     @cached_property
     def exemplars(self) -> np.ndarray:
         method, points = self.method, self.embedded.levelled()
         if method.grouping == "k-means":
-            return points.best_centres(method.n_classes or count_classes(self.study), method.max_iterations)[0]
+            return points.best_centres(self.count, method.max_iterations)[0]
         if self.is_paper:
             candidates = points.planes.T[:: points.count // _PAPER_ROWS + 1].astype(float)
             similarities = -squared_distances(candidates.T, candidates)
@@ -236,9 +261,9 @@ class Spectrum:
 
     def cut(self, count: int) -> Clusters:
         points, sample = self.embedded.levelled(), self.study.sample
-        centres = self.tree.centres(count) if count <= self.tree.points.count else points.spaced(count, 2.0)
-        if self.method.grouping != "mean preference":
-            points.refine(centres, 30)
+        centres = self.tree.centres(count)
+        if self.method.grouping != "mean preference" or len(centres) < count:
+            centres, _ = points.best_centres(count, 30, [centres] * (len(centres) == count))
             self.embedded.refine(centres, 30 if self.study.is_tailed else 2)
         embedded = replace(sample, raw=self.embedding(self.raw), smooth=self.embedding(self.smooth))
         fields: dict[str, Any] = {"embedding": self.embedding, "exemplars": self.exemplars}

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog
 from ..core.job import Job
 from ..engine.result import Result
 from ..engine.run import segment
+from ..io.write import label_suffix, write
 from ..methods.base import FINAL, Method
 from ..methods.model import Model, load_model
 from .classes import ClassList
@@ -98,6 +99,11 @@ class MethodWidget(Panel):
             return button(text, tooltip, lambda: self.runner.attempt(action))
 
         return [
+            act(
+                "Save labels…",
+                "Save the final labels, with any edits, so that they overlay the image.",
+                self._ask_for_labels,
+            ),
             row(
                 act("Save model…", "Save the classes and their names, to apply to other images.", self._ask_and_save),
                 act("Apply model…", "Label this image with a saved model, without fitting.", self._ask_and_apply),
@@ -125,6 +131,15 @@ class MethodWidget(Panel):
     def save_model(self, path: str) -> None:
         self._result.model.save(path)
         self.runner.say(f"Saved {path}.")
+
+    def save_labels(self, path: str) -> None:
+        image, labels, view = self._result.image, self._final_labels(), self.view
+        if view is None or labels is None:
+            raise ValueError("There are no final labels. Press Segment first.")
+        self.runner.start(
+            lambda job: write(path, view.placement.unshown(labels), image, job=job),
+            lambda _: self.runner.say(f"Saved {path}."),
+        )
 
     def copy_recipe(self, form: str) -> None:
         result = self._result
@@ -169,6 +184,13 @@ class MethodWidget(Panel):
             path := QFileDialog.getSaveFileName(self.native, "Save model", "model.json", "Models (*.json)")[0]
         ):
             self.save_model(path)
+
+    def _ask_for_labels(self) -> None:
+        image = self._result.image
+        if path := QFileDialog.getSaveFileName(self.native, "Save labels", f"{image.name}.labels{label_suffix(image)}")[
+            0
+        ]:
+            self.save_labels(path)
 
     def _ask_and_apply(self) -> None:
         if path := QFileDialog.getOpenFileName(self.native, "Apply model", "", "Models (*.json)")[0]:
