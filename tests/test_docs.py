@@ -81,7 +81,7 @@ def test_stain_as_a_percentage_of_tissue(follow, open_widget, press, viewer, set
     widget.segment("fitted/model.json")
     settle(widget)
     widget.edit_model(lambda model: model.with_names({1: "stain", 2: "tissue", 3: "glass"}))
-    widget.save_model("named.json")
+    widget.reuse.save_model("named.json")
     batch.inputs.value, batch.output.value, batch.model.value, batch.background.value = (
         "fields",
         "viewer",
@@ -106,7 +106,7 @@ def test_three_tissues_in_millilitres(follow, open_widget, press, viewer, settle
     widget.source.mask.value = viewer.add_labels(mask.T.astype("u1"), scale=layer.scale, units=layer.units)
     widget.form.controls["n_classes"].value = 3
     press(widget)
-    widget.save_labels("viewer.nii.gz")
+    widget.reuse.save_labels("viewer.nii.gz")
     settle(widget)
     for path in ("tissues.nii.gz", "results/t1.labels.nii.gz", "viewer.nii.gz"):
         np.testing.assert_array_equal(nibabel.load(path).dataobj, python["result"].labels)

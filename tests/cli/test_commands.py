@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,3 +116,22 @@ def test_help_loads_nothing_heavy():
         "assert 'numpy' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_seeds_clicked_on_a_nifti_land_where_the_viewer_showed_them(clusterseg):
+    volume = np.stack([S] * 32)
+    nibabel.save(nibabel.Nifti1Image(volume.T, np.eye(4)), "scan.nii")
+    Path("seeds.csv").write_text("axis-0,axis-1,axis-2,class\n25,5,5,dark\n5,5,25,bright\n")
+    clusterseg("segment", "competitive-agglomeration", "scan.nii", "-o", "out", "--seeds", "seeds.csv")
+    assert pd.read_csv("out/measurements.csv")["mean"].tolist() == [10, 200]
+
+
+def test_bit_depths_are_not_pooled_and_earlier_rows_are_kept(clusterseg):
+    save("in/a.tif", S)
+    save("in/b.tif", S.astype("u2") * 257)
+    save("in/a_mask.tif", S > 0)
+    save("in/b_mask.tif", S > 0)
+    assert "2 done." in clusterseg("segment", "incomplete-kmeans", "in", "-o", "out", "--mask", "in")
+    assert pd.read_csv("out/measurements.csv")["fraction"].tolist() == [0.5] * 4
+    clusterseg("segment", "incomplete-kmeans", "in/a.tif", "-o", "out")
+    assert len(pd.read_csv("out/measurements.previous-1.csv")) == 4

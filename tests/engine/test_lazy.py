@@ -78,3 +78,9 @@ def test_a_cancelled_job_stops(kind):
     job = Job(lambda *_: job.cancel())
     with pytest.raises(CancelledError):
         cs.segment(greys()[0], kind(), job=job)
+
+
+def test_a_large_image_of_mostly_nan_is_sampled_alike():
+    image = np.full((3000, 3000), np.nan, "f4")
+    image[900:1300, 2000:2400] = greys(3, 15, shape=(400, 400))[0]
+    assert cs.fit([image], cs.IncompleteKMeans()) == cs.fit([da.from_array(image, 700)], cs.IncompleteKMeans())

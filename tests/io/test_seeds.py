@@ -34,6 +34,7 @@ def test_a_spreadsheet_changes_nothing(tmp_path, text):
         (b"axis-0,axis-1,class\n1,2,\n", "line 2 has no class"),
         (b"axis-0,axis-1\n1,five\n", "line 2 has 'five'"),
         (b"axis-0,axis-1,class\n1,2,0\n", "numbers from 1"),
+        (b"axis-0,axis-1,class\n1,2,cell\n3,4,Cell\n", "both 'cell' and 'Cell'"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
     ],
 )

@@ -139,3 +139,20 @@ def test_volumes_and_many_channels(kind):
     truth = greys(5)[1]
     image = noisy(np.random.default_rng(0).normal(size=(6, 30))[truth], 1.5)
     assert dice(truth, cs.segment(image, kind(n_classes=5), axes="yxc").labels) > 0.96
+
+
+@pytest.mark.parametrize(
+    "image",
+    [noisy(np.tile(np.linspace(100, 200, 120), (90, 1)), 2), np.tile(np.repeat([10, 11, 12, 200], 16), (64, 1))],
+    ids=["ramp", "four values"],
+)
+@pytest.mark.parametrize(("first", "second"), [(None, 4), (2, 4), (4, None)])
+def test_a_recut_equals_a_new_run_where_the_count_changes_the_features(kind, image, first, second):
+    expected = cs.segment(image, kind(n_classes=second)).labels
+    np.testing.assert_array_equal(cs.segment(image, kind(n_classes=first)).recut(second).labels, expected)
+
+
+def test_a_mask_is_laid_on_by_its_own_axes():
+    cube = np.stack([S] * 32)
+    labels = cs.segment(cube, cs.IncompleteKMeans(), mask=cs.Image(np.where(cube.T > 99, 1, np.nan), "xyz")).labels
+    np.testing.assert_array_equal(labels, cube > 99)

@@ -1,6 +1,7 @@
 import gc
 import threading
 import weakref
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -153,7 +154,7 @@ def test_classes_are_edited_saved_and_applied(viewer, open_widget, press, settle
     viewer.add_image(greys(3, 5)[0], name="s")
     widget = open_widget()
     press(widget)
-    widget.copy_recipe("command")
+    widget.reuse.copy("command")
     assert QApplication.clipboard().text() == "clusterseg segment incomplete-kmeans s.tif -o results --axes yx"
     widget.classes.table.item(2, 1).setText("class 2")
     settle(widget)
@@ -162,11 +163,45 @@ def test_classes_are_edited_saved_and_applied(viewer, open_widget, press, settle
     assert viewer.layers[FINAL].data.max() == 2 and viewer.layers[FINAL].get_color(1)[3] == 0
     widget.split_class(2)
     settle(widget)
-    widget.save_model(tmp_path / "model.json")
+    widget.reuse.save_model(tmp_path / "model.json")
     viewer.add_image(greys(3, 5, seed=3)[0], name="next")
     widget.segment(str(tmp_path / "model.json"))
     settle(widget)
     assert np.unique(viewer.layers["next · optimized labels"].data).tolist() == [1, 2, 4]
+
+
+def test_work_is_not_lost_by_asking_for_more(viewer, open_widget, press, settle):
+    first = viewer.add_image(greys(3, 8)[0], name="s")
+    widget = open_widget()
+    press(widget)
+    widget.form.controls["vote_strength"].value = 2
+    widget.segment()
+    widget.extras["uncertainty"].value = True  # while that fit is under way
+    settle(widget)
+    assert widget.view.result.model.method.vote_strength == 2
+    widget.split_class(1)
+    settle(widget)
+    widget.edit_model(lambda model: model.with_names({4: "part"}))
+    for step in (widget.segment, *(partial(setattr, widget.form.slider, "value", count) for count in (5, 3))):
+        step()
+        settle(widget)
+    assert widget.view.result.model.names[4] == "part"
+    painted = viewer.layers[FINAL]
+    painted.fill((0, 0), 7)
+    widget.extras["uncertainty"].value = False
+    settle(widget)
+    assert viewer.layers[FINAL] is painted
+    viewer.add_image(S)
+    assert widget.view is None
+    viewer.layers.selection.active = first
+    assert widget.view.result.model.names[4] == "part"
+
+
+def test_a_reopened_widget_knows_its_layers(viewer, open_widget, press):
+    viewer.add_image(S, name="s")
+    press(open_widget())
+    press(open_widget())
+    assert len(viewer.layers) == 4
 
 
 def test_objects_are_listed_and_shown(viewer, open_widget, press, settle):
@@ -219,3 +254,6 @@ def test_a_large_image_is_previewed_and_then_written(viewer, open_widget, press,
     widget.store.value = tmp_path / "s.labels.ome.zarr"
     assert "Saved" in press(widget)
     np.testing.assert_array_equal(viewer.layers[FINAL].data[0], expected)
+    widget.form.slider.value = 2
+    settle(widget)
+    assert FINAL not in viewer.layers  # or it would be measured under the new classes

@@ -28,8 +28,9 @@ def test_clicks_update_the_result_and_come_back_from_csv(viewer, open_widget, se
     points.data = np.array([[5, 5], [5, 25], [6, 25], [7, 25]])
     settle(widget)
     np.testing.assert_array_equal(viewer.layers[FINAL].data, T)
+    widget.edit_model(lambda model: model.with_names({2: "cell"}))
     widget.seeds.load(napari_write_points(str(tmp_path / "seeds.csv"), *points.as_layer_data_tuple()[:2]))
-    assert widget.seeds.points.value.features["class"].tolist() == ["background", *["object"] * 3]
+    assert widget.seeds.points.value.features["class"].tolist() == ["background", *["cell"] * 3]
 
 
 @pytest.mark.parametrize(("units", "factor"), [("um", 0.1), ("nm", 100)])
@@ -63,4 +64,4 @@ def test_scribbles_count_and_the_next_click_goes_where_the_doubt_is(viewer, open
     assert np.unique(viewer.layers[FINAL].data).tolist() == [3, 5]
     widget.go_to_next_click()
     settle(widget)
-    assert viewer.camera.center[-2:] == pytest.approx((70, 20), abs=10)
+    assert viewer.scene.camera.center[-2:] == pytest.approx((70, 20), abs=10)

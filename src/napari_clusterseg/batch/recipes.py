@@ -30,7 +30,7 @@ class Recipe:
             arguments.append(f"mask=cs.read({self.mask!r})")
         if isinstance(self.seeds, Seeds):
             classes = [self.seeds.names.get(number, number) for number in self.seeds.numbers.tolist()]
-            arguments.append(f"seeds=cs.Seeds({self.seeds.coordinates.round(2).tolist()}, {classes!r})")
+            arguments.append(f"seeds=cs.Seeds({self.seeds.coordinates.round(2).tolist()}, {classes!r}, as_shown=True)")
         elif self.seeds:
             arguments.append(f"seeds=cs.read_seeds({self.seeds!r})")
         call = f"result = cs.segment({', '.join(arguments)})"

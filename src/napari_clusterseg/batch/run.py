@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,9 +51,7 @@ class Batch:
         """Apply a model; or fit a method, on all like inputs together unless `separately`, and apply that."""
         inputs, report = self.sources.find(), Report()
         plans = self._plans(inputs, plan, separately, report, job)
-        for model in {
-            id(model): model for model in plans.values() if isinstance(model, Model) and model.classes
-        }.values():
+        for model in (plan for plan in plans.values() if isinstance(plan, Model) and plan.classes):
             for which in filter(None, (self.background, self.objects)):
                 model.number_of(which)
         owners = {path.stem: path.read_text("utf-8") for path in (self.folder / _RECORDS).glob("*.source")}
@@ -71,7 +70,11 @@ class Batch:
         for task in tasks:
             if task.path not in records:
                 take(task, work(False, task))
-        return self._summed_up({path: records[path] for path in plans}, report)
+        self._sum_up({path: records[path] for path in plans}, set(owners.values()), report)
+        for path in report.failed:
+            if str(path.resolve()) in owners.values():
+                report.failed[path] += f" (any outputs for it in {self.folder} are from an earlier run)"
+        return report
 
     def _plans(
         self, inputs: list[Path], plan: Method | Model, separately: bool, report: Report, job: Job
@@ -138,7 +141,7 @@ class Batch:
         columns = {name: table.to_dict("list") for name, table in tables.items()}
         return {"outputs": [path.name for path in outputs], "tables": columns, "notes": result.notes + job.notes}
 
-    def _summed_up(self, records: dict[Path, dict[str, Any]], report: Report) -> Report:
+    def _sum_up(self, records: dict[Path, dict[str, Any]], earlier: set[str], report: Report) -> None:
         tables: dict[str, list[pd.DataFrame]] = {}
         names = [path.name for path in records]
         ambiguous = len(set(names)) < len(names)
@@ -152,11 +155,17 @@ class Batch:
             for name, columns in record["tables"].items():
                 files = [str(path) if ambiguous else path.name] * len(columns["frame"])
                 tables.setdefault(name, []).append(pd.DataFrame({"file": files, **columns}))
-        for name, parts in tables.items():
-            write_table(self.folder / f"{name}.csv", pd.concat([part for part in parts if len(part)] or parts))
-        if tables and "objects" not in tables and (stale := self.folder / "objects.csv").exists():
-            stale.replace(self.folder / "objects.previous.csv")
-        return report
+        covers_earlier = earlier <= {str(path.resolve()) for path in report.done}
+        for name in ("measurements", "objects") if tables else ():
+            if (path := self.folder / f"{name}.csv").exists() and not (covers_earlier and name in tables):
+                report.notes.append(f"The earlier {path.name} has other rows, and is kept as {_set_aside(path).name}.")
+            if parts := tables.get(name):
+                write_table(path, pd.concat([part for part in parts if len(part)] or parts))
+
+
+def _set_aside(path: Path) -> Path:
+    names = (path.with_suffix(f".previous-{number}{path.suffix}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))
 
 
 def _saved(model: Model, path: Path) -> Model:
@@ -168,8 +177,6 @@ def _saved(model: Model, path: Path) -> Model:
                 return there
         except ValueError:
             pass  # not ours to judge: it is kept like any other
-        path.rename(
-            next(kept for n in range(1, 10**6) if not (kept := path.with_suffix(f".previous-{n}.json")).exists())
-        )
+        _set_aside(path)
     model.save(path)
     return model

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.frozen import explain
 from ..core.job import CancelledError, Job
-from ..core.scene import Scene, arranged
+from ..core.scene import Scene
 from ..engine.run import Pool
 from ..io.read import is_zarr, read, read_labels
 from ..io.seeds import read_seeds
@@ -32,6 +32,13 @@ class Sources:
             if not path.exists():
                 raise FileNotFoundError(f"There is no file {path}")
         inputs = find_inputs(self.given, (self.mask, self.seeds))
+        beside = [
+            folder
+            for folder in (self.mask, self.seeds)
+            if folder and folder.resolve() in {p.resolve().parent for p in inputs}
+        ]
+        companions = {companion(folder, path) for folder in beside for path in inputs}
+        inputs = [path for path in inputs if path.resolve() not in {found.resolve() for found in companions if found}]
         if self.seeds and len(inputs) > 1 and (self.seeds.is_file() or is_zarr(self.seeds)):
             raise ValueError(
                 f"{self.seeds.name} marks one image, but there are {len(inputs)} inputs. Fit a model on that image "
@@ -47,20 +54,8 @@ class Sources:
         if self.mask and not mask:
             raise ValueError(f"{self.mask} has no mask named like {path.name}.")
         if mask:
-            scene = Scene.of(scene.image, mask=_laid_on(read_labels(mask), scene))
+            scene = Scene.of(scene.image, mask=read_labels(mask))
         return scene, read_seeds(seeds) if seeds else None
-
-
-def _laid_on(mask: Any, scene: Scene) -> Any:
-    """A mask from another format may hold the same axes in another order."""
-    axes = scene.image.label_axes
-    return (
-        arranged(mask.data, mask.axes, axes)
-        if mask.axes != axes
-        and set(mask.axes) == set(axes)
-        and mask.header.get("format") != scene.image.header.get("format")
-        else mask
-    )
 
 
 @dataclass
@@ -70,6 +65,10 @@ class Report:
     failed: dict[Path, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def failures(self) -> list[str]:
+        return [cause if str(path) in cause else f"{path}: {cause}" for path, cause in self.failed.items()]
+
     def summary(self, folder: Path) -> str:
         reused = f" ({self.reused} from an earlier run)" * bool(self.reused)
         failed = f", {len(self.failed)} failed" * bool(self.failed)
@@ -78,7 +77,8 @@ class Report:
 
 def kind_of(scene: Scene) -> str:
     channels = "rgb" if scene.image.colour else f"{scene.channels}ch"
-    return f"{3 if min(scene.shape) > 1 else 2}d-{channels}"
+    # 8-bit values share no scale with wider ones, so pooling them would only tell the files apart.
+    return f"{3 if min(scene.shape) > 1 else 2}d-{channels}" + "-8bit" * (scene.image.dtype.itemsize == 1)
 
 
 def fit_kinds(

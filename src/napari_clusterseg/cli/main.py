@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
 import gc
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -143,30 +144,24 @@ def name(
         typer.echo(f"{number}  {text}")
 
 
-@app.command(epilog="Example: clusterseg apply model.json fields/ -o results --background glass --objects nuclei")
-def apply(
-    model: ModelFile,
-    inputs: o.Inputs,
-    output: o.Folder,
-    axes: o.Axes = None,
-    spacing: o.Spacing = None,
-    unit: o.Unit = None,
-    mask: o.Mask = None,
-    seeds: o.SeedFile = None,
-    background: o.Background = None,
-    objects: o.Objects = None,
-    min_object_size: o.ObjectSize = 1,
-    split: o.Split = True,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-) -> None:
+def apply(model: Path, **options: Any) -> None:
     """Label and measure the inputs with a saved model."""
-    arguments = {key: value for key, value in locals().items() if key != "model"}
     from ..methods.model import load_model
     from .output import plain_errors
 
     with plain_errors():
-        segment(load_model(model), **arguments)
+        segment(load_model(model), **options)
+
+
+app.command(epilog="Example: clusterseg apply model.json fields/ -o results --background glass --objects nuclei")(
+    o.taking(
+        apply,
+        [
+            Parameter("model", Parameter.POSITIONAL_OR_KEYWORD, annotation=ModelFile),
+            *o.options_of(segment, "separately"),
+        ],
+    )
+)
 
 
 @app.command(epilog="Example: clusterseg score results/scan.labels.nii.gz truth.nii.gz --ignore 0")

@@ -31,6 +31,18 @@ Workers = Annotated[int | None, _option("Start a local dask cluster of this many
 Scheduler = Annotated[str | None, _option("Join the dask cluster at this address.", "Cluster")]
 
 
+def options_of(command: Callable[..., None], *left_out: str) -> list[inspect.Parameter]:
+    """The parameters after the first, which is the method or model."""
+    return [p for p in list(inspect.signature(command).parameters.values())[1:] if p.name not in left_out]
+
+
+def taking(function: Any, parameters: list[inspect.Parameter]) -> Any:
+    """`function`, which Typer will see as having these parameters."""
+    function.__signature__ = inspect.Signature(parameters)
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return function
+
+
 def for_each_method(command: Callable[..., None]) -> type[TyperGroup]:
     """A group with `command` under each method's name. Methods load only once the group is entered."""
 
@@ -66,14 +78,12 @@ def _with_settings(command: Callable[..., None], kind: Any) -> Any:
     published = Annotated[bool, _option("Start from the paper's values.", "Settings", "--published")]
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [
-        *list(inspect.signature(command).parameters.values())[1:],
+        *options_of(command),
         inspect.Parameter("published", keyword, default=False, annotation=published),
         *(inspect.Parameter(s.name, keyword, default=None, annotation=_annotation(s)) for s in settings),
     ]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     single = typer.Typer(add_completion=False)
-    single.command(kind.slug, help=kind.__doc__)(run)
+    single.command(kind.slug, help=kind.__doc__)(taking(run, parameters))
     return typer.main.get_command(single)
 
 

@@ -39,8 +39,8 @@ def progress_bar() -> Iterator[Job]:
 def conclude(report: "Report", summary: str) -> None:
     for note in report.notes:
         typer.echo(note)
-    for path, cause in report.failed.items():
-        typer.echo(f"Failed: {cause if str(path) in cause else f'{path}: {cause}'}", err=True)
+    for failure in report.failures:
+        typer.echo(f"Failed: {failure}", err=True)
     typer.echo(summary)
     if report.failed:
         raise typer.Exit(1)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .cached import cached_property
 from .grid import Box, Extent, Grid
 from .image import Image, as_array, as_image
 
@@ -59,8 +59,7 @@ class Scene:
         image = as_image(source, axes, spacing)
         if mask is None:
             return cls(image)
-        mask = as_array(mask)
-        mask_axes = label_axes_of(mask, image, "mask")
+        mask, mask_axes = as_array(mask), label_axes_of(mask, image, "mask")
         if isinstance(mask, np.ndarray) and not mask.any():
             raise ValueError("The mask is empty: it is 0 everywhere. Mark the pixels to segment, or drop it.")
         return cls(image, mask, mask_axes)
@@ -114,7 +113,7 @@ class Scene:
         if self.mask is None:
             return None
         mask = read_box(self.mask, self.mask_axes, box)[..., 0]
-        return mask if mask.dtype == bool else mask != 0
+        return mask if mask.dtype == bool else (mask > 0) | (mask < 0)  # NaN is outside
 
     def holding(self, box: Box) -> "Scene":
         """The same scene with `box` read once, for many reads inside it."""
@@ -125,9 +124,14 @@ class Scene:
         return arranged(array, leading + "tzyx", leading + self.image.label_axes)
 
 
-def label_axes_of(array: Any, image: Image, what: str) -> str:
+def label_axes_of(source: Any, image: Image, what: str) -> str:
     """The axes of a mask or label image. One without a time axis serves every frame."""
-    for axes in (image.label_axes, image.spatial_axes):
+    array, options = as_array(source), [image.label_axes, image.spatial_axes]
+    if isinstance(source, Image) and sorted(source.axes) in map(sorted, options):
+        # Its own letters come first, unless it is of the image's format, whose letters the user may have changed.
+        alike = source.header.get("path") and source.header.get("format") == image.header.get("format")
+        options.insert(2 if alike else 0, source.axes)
+    for axes in options:
         if tuple(array.shape) == tuple(map(image.length, axes)):
             return axes
     raise ValueError(

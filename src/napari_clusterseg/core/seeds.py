@@ -18,10 +18,13 @@ class Seeds:
 
     `coordinates` has a row for each point and a column for each axis of the labels, in pixels. `classes`
     holds numbers from 1, which are kept, or names, which are numbered in order of first use. Without
-    it, all points are one class.
+    it, all points are one class. `as_shown` columns are in the viewer's order, which turns a NIfTI to z, y, x.
     """
 
-    def __init__(self, coordinates: Any, classes: Sequence[Any] | np.ndarray | None = None) -> None:
+    def __init__(
+        self, coordinates: Any, classes: Sequence[Any] | np.ndarray | None = None, as_shown: bool = False
+    ) -> None:
+        self.as_shown = as_shown
         self.coordinates = np.array(coordinates, float)
         if self.coordinates.size and (self.coordinates.ndim != 2 or not np.isfinite(self.coordinates).all()):
             raise ValueError("Seed coordinates must be a table of finite numbers, with a row for each seed.")
@@ -88,7 +91,7 @@ def place(seeds: Any, scene: Scene, job: Job) -> PlacedSeeds | None:
     if seeds is None:
         return None
     if not isinstance(seeds, Seeds):
-        return _from_labels(as_array(seeds), scene)
+        return _from_labels(seeds, scene)
     if not len(seeds):
         return None
     axes = scene.image.label_axes
@@ -97,6 +100,8 @@ def place(seeds: Any, scene: Scene, job: Job) -> PlacedSeeds | None:
             f"The seeds have {seeds.coordinates.shape[1]} coordinates, but the image needs "
             f"{len(axes)} ({', '.join(axes)}). Place them with every axis."
         )
+    if seeds.as_shown and "nifti" in scene.image.header:
+        axes = "".join(axis for axis in "tzyx" if axis in axes)
     where = np.zeros((len(seeds), 4))
     where[:, ["tzyx".index(axis) for axis in axes]] = np.floor(seeds.coordinates + 0.5)
     inside = ((where >= 0) & (where < (scene.frames, *scene.shape))).all(axis=1)
@@ -108,7 +113,7 @@ def place(seeds: Any, scene: Scene, job: Job) -> PlacedSeeds | None:
 
 
 def _from_labels(labels: Any, scene: Scene) -> PlacedSeeds | None:
-    axes = label_axes_of(labels, scene.image, "seed image")
+    labels, axes = as_array(labels), label_axes_of(labels, scene.image, "seed image")
     places, values = [], []
     for block in scene.grid.blocks():
         if block.frame and "t" not in axes:

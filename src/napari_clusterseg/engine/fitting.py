@@ -45,8 +45,12 @@ class Fit:
 
     def recounted(self, n_classes: int | None, job: Job) -> "Fit":
         method = self.method.replace(n_classes=n_classes)
-        if self.study.space.levels or self.study.was_only_shading:  # here the count chooses the space
-            return Fit.of(self.study.surveys, method, job)
+        study = self.study
+        may_be_palette = (
+            not method.gives_regions and palette.few_values(study.surveys, study.sample, n_classes) is not None
+        )
+        if may_be_palette or study.space.levels or study.was_only_shading or study.is_ramp:
+            return Fit.of(study.surveys, method, job)  # here the count chooses the space
         return replace(self, method=method)
 
     def model(self, job: Job) -> Model:
@@ -89,5 +93,6 @@ def _study(surveys: Sequence[Survey], method: Method, job: Job) -> Study:
     if not usable:
         raise ValueError("Nothing is left to segment: every pixel is NaN, infinite or masked out.")
     if options.shading == "auto" and (method.n_classes or 0) > 1 and study.was_only_shading:
-        return _study(surveys, method.replace(shading="off"), job)  # the gradient is all there is to cut
+        study = _study(surveys, method.replace(shading="off"), job)
+        study.is_ramp = True
     return study

@@ -35,12 +35,10 @@ class Labelled:
         if image is None:
             image = labels if isinstance(labels, Image) else Image(array, "tzyx"[-array.ndim :])
         elif not isinstance(image, Image) and len(shape := as_array(image).shape) - array.ndim in (0, 1):
-            image = Image(image, "tzyx"[-array.ndim :] + "c" * (len(shape) - array.ndim))
+            axes, channels = "tzyx"[-array.ndim :], "c" * (len(shape) - array.ndim)
+            image = Image(image, axes + channels if shape[: array.ndim] == array.shape else channels + axes)
         scene = Scene.of(image)
-        named = labels.axes if isinstance(labels, Image) and set(labels.axes) == set(scene.image.label_axes) else ""
-        if not named or tuple(map(scene.image.length, named)) != array.shape:
-            named = label_axes_of(array, scene.image, "label image")
-        return cls(scene, array, named, model)
+        return cls(scene, array, label_axes_of(labels, scene.image, "label image"), model)
 
     @property
     def lazy(self) -> bool:

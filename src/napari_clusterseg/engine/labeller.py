@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
+from ..core.cached import cached_property
 from ..core.grid import Box, Extent, add
 from ..core.scene import Scene
 from ..core.seeds import PlacedSeeds

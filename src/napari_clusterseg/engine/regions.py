@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ..core.cached import cached_property
 from ..core.grid import Box
 from ..core.job import Job
 from ..core.scene import Scene

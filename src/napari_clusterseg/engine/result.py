@@ -62,8 +62,8 @@ class Result:
             job.note(f"Found {max(counts)} region{'s' * (max(counts) != 1)}.")
         elif max(counts) > method.n_classes:
             job.note(f"The mask has {max(counts)} separate parts, and no region spans two.")
-        elif min(counts) < method.n_classes:
-            job.note(f"Found only {min(counts)} regions, fewer than the {method.n_classes} asked for.")
+        elif (fewest := min(filter(None, counts))) < method.n_classes:
+            job.note(f"Found only {fewest} regions, fewer than the {method.n_classes} asked for.")
         return cls(Painter.of_regions(labeller, tree, regions), job.take_notes(), fit)
 
     @property
@@ -130,10 +130,11 @@ class Result:
             raise ValueError("The count of this result is set by its model or seeds. Run a method without them.")
         fit = self.fit.recounted(n_classes, job)
         labeller = replace(self.painter.labeller, model=fit.model(job))
+        if fit.study is not self.fit.study:
+            return Result.of(Labeller(self.scene, labeller.model, fit.study.lightings[0]), fit, job)
         recut = Result.of(labeller, fit, job, self.painter.tree)
-        if fit.ladder is self.fit.ladder:  # what comes before the cut has not changed
-            for name in set(fit.method.stages) - set(fit.method.class_stages):
-                recut._arrays.update({name: self._arrays[name]} if name in self._arrays else {})
+        unchanged = set(fit.method.stages) - set(fit.method.class_stages) if fit.method.region_stages else set()
+        recut._arrays.update({name: array for name, array in self._arrays.items() if name in unchanged})
         return recut
 
     def with_model(self, model: Model) -> "Result":

@@ -130,7 +130,7 @@ def _bank_scales(steps: Steps) -> tuple[float, ...]:
 
 
 def bank(planes: np.ndarray, windows: Windows, valid: np.ndarray | None) -> np.ndarray:
-    """Every plane as it is and at three scales, then the bands, lines and grain of the first: what seeds choose among."""
+    """Every plane as it is and at three scales, then the first's bands, lines and grain: what seeds choose among."""
     *sigmas, widest = _bank_scales(windows.steps)
     out = np.empty((len(bank_kinds(len(planes))), windows.size), np.float32)
     levels, shapes = out[: -len(_BANK_SHAPES)].reshape(len(_BANK_LEVELS), len(planes), -1), out[-len(_BANK_SHAPES) :]

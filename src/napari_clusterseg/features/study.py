@@ -23,6 +23,7 @@ class Study:
     """Surveys of images, with the space and the lighting in which they are seen."""
 
     space: Space
+    is_ramp = False  # whether shading was left in, as the only thing to cut into classes
 
     def __init__(self, surveys: Sequence[Survey], job: Job, effort: int = 1) -> None:
         self.surveys, self.job, self.effort = surveys, job, effort
@@ -54,7 +55,7 @@ class Study:
         values, rises = sample.smooth.sum(axis=0), sample.smooth_rise.sum(axis=0)
         level, noise = values.mean(), np.median(rises)
         has_edges = rises.max() > 80 * noise + (0.01 * level) ** 2
-        return not (has_edges or values.std() > 0.05 * level + 4 * np.sqrt(noise) or patterns.has_valley(values))
+        return not (has_edges or values.std() > 0.05 * level + 1.6 * np.sqrt(noise) or patterns.has_valley(values))
 
     def stacks(self, space: Space) -> list[Windows]:
         """Windows of each image, with the halo that `space` needs."""

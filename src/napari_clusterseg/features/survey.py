@@ -1,6 +1,7 @@
 """The bounded part of one or more images that a fit looks at."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -36,21 +37,27 @@ class Survey:
     def of(cls, scene: Scene, job: Job, bleaching: bool = False, among: int = 1) -> "Survey":
         """Survey `scene`. As one `among` many it gets a share, and lets go of the rest of the image."""
         budget = min(MOST_PIXELS, 4 * MOST_PIXELS // among) * 4 // max(4, scene.channels)
-        if scene.size <= budget and scene.frames <= _MOST_FRAMES:
-            boxes = [scene.whole(frame) for frame in range(scene.frames)]
-        else:
-            boxes = _spread_sites(scene, max(1024, budget // _SITES), job)
+        boxes: Iterator[Box] = map(scene.whole, range(scene.frames))
+        is_whole = scene.size <= budget and scene.frames <= _MOST_FRAMES
+        if not is_whole:
+            boxes = _spread_sites(scene, max(1024, budget // _SITES))
 
-        def read(box: Box) -> Patch:
-            site = scene.read(box)
-            if among == 1 and box.shape == scene.shape:
-                return site
-            return Patch(box, site.pixels.copy("K"), None if site.mask is None else site.mask.copy())
+        def read(box: Box) -> Patch | None:
+            """None where there is nothing to see."""
+            if not is_whole and (mask := scene.read_mask(box)) is not None and not mask.any():
+                return None
+            _, pixels, mask = site = scene.read(box)
+            if (mask is not None and not mask.any()) or not (is_whole or np.isfinite(pixels).any()):
+                return None
+            return (
+                site if among == 1 and is_whole else Patch(box, pixels.copy("K"), None if mask is None else mask.copy())
+            )
 
-        sites = spread(read, boxes, job, "Sampling" * scene.lazy, most=8 if scene.lazy else 1)
-        sites = [site for site in sites if site.mask is None or site.mask.any()]
+        sites: list[Patch] = []
+        while batch := list(islice(boxes, (_MOST_FRAMES if is_whole else _SITES) - len(sites))):
+            sites += filter(None, spread(read, batch, job, "Sampling" * scene.lazy, most=8 if scene.lazy else 1))
         if not sites:
-            raise ValueError("Nothing is left to segment: every pixel is masked out or transparent.")
+            raise ValueError("Nothing is left to segment: every pixel is masked out, transparent or NaN.")
         gains = frame_gains(scene, job) if bleaching and scene.frames > 1 else None
         return cls(sites, scene.shape, scene.steps, scene.channels, bool(scene.image.colour), gains)
 
@@ -105,8 +112,8 @@ def _even_places(shape: Extent, first: int, count: int) -> np.ndarray:
     return places[np.argsort(np.ravel_multi_index(tuple(places.T), shape))]  # in memory order
 
 
-def _spread_sites(scene: Scene, pixels: int, job: Job) -> list[Box]:
-    """Cells of a grid over all frames, in an even order, passing over those that are masked out."""
+def _spread_sites(scene: Scene, pixels: int) -> Iterator[Box]:
+    """Cells of a grid over all frames, in an even order."""
     cell = cell_shape(scene.shape, pixels)
     sides = tuple(map(min, cell, scene.shape))
     counts = (scene.frames, *(-(-length // side) for length, side in zip(scene.shape, cell, strict=True)))
@@ -118,10 +125,4 @@ def _spread_sites(scene: Scene, pixels: int, job: Job) -> list[Box]:
         start = tuple(min(p * c, n - s) for p, c, n, s in zip(place, cell, scene.shape, sides, strict=True))
         return Box(frame, start, tuple(a + side for a, side in zip(start, sides, strict=True)))
 
-    def in_mask(box: Box) -> bool:
-        job.check()
-        if not scene.lazy and scene.image.dtype.kind == "f" and not np.isfinite(scene.read(box).pixels).any():
-            return False
-        return (mask := scene.read_mask(box)) is None or bool(mask.any())
-
-    return list(islice(filter(in_mask, map(box, range(cells))), _SITES))
+    return map(box, range(cells))

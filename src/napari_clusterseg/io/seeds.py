@@ -49,7 +49,11 @@ def _parsed(lines: list[str]) -> Seeds:
         classes.append(re.sub(r"^(\d+)[.,]0+$", r"\1", name))
     if not coordinates:
         raise ValueError("it holds no seeds.")
-    return Seeds(coordinates, classes)
+    spellings: dict[str, str] = {}
+    for name in classes:
+        if (first_seen := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
+            raise ValueError(f"it has both {first_seen!r} and {name!r}. Spell one class alike, or two differently.")
+    return Seeds(coordinates, classes, as_shown=True)
 
 
 def _number(cell: str, line: int, delimiter: str) -> float:

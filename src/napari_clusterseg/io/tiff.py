@@ -1,13 +1,13 @@
 """TIFF, OME-TIFF and ImageJ TIFF."""
 
 import math
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 
+from ..core.cached import cached_property
 from ..core.image import Image
 from ..core.scene import arranged
 from .limits import check_claim
@@ -25,9 +25,9 @@ class TiffLevel:
 
     @cached_property
     def _array(self) -> Any:
-        import zarr
+        from .tiff_store import open_level
 
-        return zarr.open(tifffile.imread(self.path, aszarr=True, level=self.level), mode="r")
+        return open_level(self.path, self.level)
 
     @property
     def chunks(self) -> tuple[int, ...]:

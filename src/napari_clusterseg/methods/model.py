@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -77,7 +76,7 @@ class Model(Frozen):
             raise ValueError("its classes do not fit its centres")
         return self
 
-    @cached_property
+    @property
     def names(self) -> dict[int, str]:
         return {entry.number: entry.name for entry in self.classes}
 
@@ -115,6 +114,8 @@ class Model(Frozen):
 
     def styled_like(self, other: "Model") -> "Model":
         """With the names and colours that the user gave an earlier fit, where it had the same classes."""
+        if (other.space, other.clusters) == (self.space, self.clusters) and other.edits:
+            return other.replace(method=self.method)
         if other.edits or list(other.names) != list(self.names):
             return self
         unnamed = all(entry == Class.numbered(entry.number) for entry in self.classes)

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from ..core.cached import cached_property
 from ..core.frozen import Matrix, setting
 from ..features.space import Tile
 from ..features.study import Study

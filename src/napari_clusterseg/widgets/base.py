@@ -1,18 +1,17 @@
-"""The widget that every method shares."""
+"""The widget that every method shares: it joins the controls, the session and the layers."""
 
+import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from magicgui.widgets import CheckBox, FileEdit, PushButton
 from napari.layers import Labels
-from qtpy.QtWidgets import QApplication, QFileDialog
 
 from ..core.job import Job
-from ..engine.result import Result
 from ..engine.run import segment
-from ..io.write import label_suffix, write
 from ..methods.base import FINAL, Method
 from ..methods.model import Model, load_model
 from .classes import ClassList
@@ -20,10 +19,12 @@ from .costs import CostPlot
 from .form import SettingsForm
 from .measuring import OBJECTS, MeasurePanel
 from .outputs import Output, OutputLayers, label_colours
-from .panel import Panel, button, fields, folded, row
+from .panel import Panel, fields, folded, row
 from .preview import PREVIEW, Viewport
 from .request import Request
+from .reuse import ReusePanel
 from .seeds import SeedPanel, most_doubtful_place
+from .session import Session, Target
 from .source import SourceChooser, levels_of
 from .views import UNCERTAINTY, View
 
@@ -34,322 +35,203 @@ class MethodWidget(Panel):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         kind, viewer = self.kind, self.viewer
-        self.view: View | None = None
-        self._request: Request | None = None
-        self._image: Any = None  # the layer that the view lies on
-        self._stale, self._writing = (
-            True,
-            False,
-        )  # whether more than the count has changed; whether a store is under way
-        self._running_on: Any = None
-        self._fits = False  # whether the latest run was a new fit
+        self.session = Session(None, self.runner)
+        self._sessions: dict[Any, Session] = {}
         self._surveys: dict[bool, Any] = {}
         self._rerun_soon = self.debounced(self._rerun, 5)
-        self._preview_soon = self.debounced(self._move_preview, 150)
 
         self.run_button = PushButton(text="Segment", tooltip="Segment the image, and add each stage as a layer.")
         self.live = CheckBox(text="Live", value=kind.takes_seeds, tooltip="Segment again whenever something changes.")
-        self.store = FileEdit(
-            mode="w", filter="*.zarr", label="Save to", tooltip="Where the labels of a large image go."
-        )
+        self.store = FileEdit(mode="w", filter="*.zarr", label="Save to", tooltip="Where a large image's labels go.")
         self._store_row = fields(self.store)
-        self.source = SourceChooser(self, self._source_changed)
+        self.source = SourceChooser(self)
         self.form = SettingsForm(kind, self._setting_changed)
         self.seeds = (
             SeedPanel(self, self.source, self._input_changed, self.go_to_next_click) if kind.takes_seeds else None
         )
         self.classes, self.costs = ClassList(self.edit_model, self.split_class), CostPlot()
-        self.measuring = MeasurePanel(self, self._final_labels, lambda output: self.outputs.show(self._image, [output]))
-        self.outputs = OutputLayers(viewer, self.listener(), self.measuring.refresh)
+        self.measuring = MeasurePanel(self, self._final_labels, self._show_objects)
+        self.reuse = ReusePanel(
+            self.runner, lambda: self.session, self._final_labels, partial(self.segment, preview=True)
+        )
+        self.outputs = OutputLayers(viewer, kind.slug, self.listener(), self.measuring.refresh)
         names = (UNCERTAINTY, "shading", *kind.maps, *kind.point_sets)
         self.extras = {
             name: CheckBox(text=name.capitalize(), tooltip=f"Add a layer with the {name}.") for name in names
         }
 
-        self.lay_out(
-            self.source.basic,
-            self.source.reading,
-            *[self.seeds] * bool(self.seeds),
-            self.form.basic,
-            self.costs,
-            self._store_row,
-            run_row := row(self.run_button, self.live),
-            self.runner,
-            self.classes,
-            self.source.more,
-            self.form.more,
-            folded("More layers", *self.extras.values()),
-            self.measuring,
-            folded("Reuse", *self._reuse_buttons()),
-        )
+        run_row = row(self.run_button, self.live)
         run_row.layout().setStretch(0, 1)
+        self.lay_out(
+            *(self.source.basic, self.source.reading, *[self.seeds] * bool(self.seeds), self.form.basic, self.costs),
+            *(self._store_row, run_row, self.runner, self.classes, self.source.more, self.form.more),
+            *(folded("More layers", *self.extras.values()), self.measuring, self.reuse),
+        )
         self.run_button.changed.connect(lambda: self.segment())
         self.live.changed.connect(lambda on: on and self._rerun_soon())
         for box in self.extras.values():
-            box.changed.connect(lambda: self._derive(lambda result, _: result))
+            box.changed.connect(lambda: self._then(lambda: None))
+        camera = viewer.scene.camera.events
         self.listener().listen([viewer.layers.events.removed], self._layer_removed)
-        self.listener().listen(
-            [viewer.camera.events.center, viewer.camera.events.zoom, viewer.dims.events.point], self._preview_soon
-        )
-        self.runner.start(lambda job: _warm_up(kind, job), lambda _: None, quiet=True)
+        self.listener().listen([camera.center, camera.zoom, viewer.dims.events.point], self.debounced(self._pan, 150))
+        self.source.on_change = self._source_changed
         self._source_changed()
+        self.runner.start(partial(_warm_up, kind), lambda _: None, quiet=True)
 
-    def _reuse_buttons(self) -> list[Any]:
-        def act(text: str, tooltip: str, action: Callable[[], None]) -> Any:
-            return button(text, tooltip, lambda: self.runner.attempt(action))
-
-        return [
-            act(
-                "Save labels…",
-                "Save the final labels, with any edits, so that they overlay the image.",
-                self._ask_for_labels,
-            ),
-            row(
-                act("Save model…", "Save the classes and their names, to apply to other images.", self._ask_and_save),
-                act("Apply model…", "Label this image with a saved model, without fitting.", self._ask_and_apply),
-            ),
-            row(
-                act("Copy Python", "Copy the code that repeats this run.", lambda: self.copy_recipe("python")),
-                act(
-                    "Copy command", "Copy the command line that repeats this run.", lambda: self.copy_recipe("command")
-                ),
-            ),
-        ]
+    @property
+    def view(self) -> View | None:
+        return self.session.view
 
     # What the user asks for
 
     def segment(self, model_path: str | None = None, preview: bool = False) -> None:
         """Fit the method or apply a saved model. Of a large image, write the whole unless `preview`."""
-        self.runner.attempt(lambda: self._start(model_path, preview))
-
-    def edit_model(self, change: Callable[[Model], Model]) -> None:
-        self.runner.attempt(lambda: self._adopt(change(self._result.model)))
+        self._then(lambda: self._fit(model_path, preview), whole=not preview)
 
     def split_class(self, number: int) -> None:
-        self._derive(lambda result, job: result.split(number, job=job))
+        self._then(lambda: self.session.derive(lambda result, job: result.split(number, job=job)))
 
-    def save_model(self, path: str) -> None:
-        self._result.model.save(path)
-        self.runner.say(f"Saved {path}.")
-
-    def save_labels(self, path: str) -> None:
-        image, labels, view = self._result.image, self._final_labels(), self.view
-        if view is None or labels is None:
-            raise ValueError("There are no final labels. Press Segment first.")
-        self.runner.start(
-            lambda job: write(path, view.placement.unshown(labels), image, job=job),
-            lambda _: self.runner.say(f"Saved {path}."),
-        )
-
-    def copy_recipe(self, form: str) -> None:
-        result = self._result
-        assert self._request
-        recipe = self._request.recipe(result, self._image.source.path)
-        QApplication.clipboard().setText(getattr(recipe, form)())
-        self.runner.say("Copied. Save any image, model, mask or seeds that it names and that has no file yet.")
+    def edit_model(self, change: Callable[[Model], Model]) -> None:
+        self.runner.attempt(lambda: self._adopt(change(self.session.result.model)))
 
     def go_to_next_click(self) -> None:
-        view = self.view
+        view, layer = self.view, self.session.layer
         if view is None or view.result.scene.lazy:
             self.runner.say("This needs the result of an image that is in memory. Press Segment first.")
             return
 
         def go(place: np.ndarray) -> None:
-            pixel = dict(zip(view.placement.label_axes, place, strict=True))
-            world = self._image.data_to_world([pixel.get(axis, 0) for axis in view.placement.axes])
-            dims = self.viewer.dims
+            pixel, dims = dict(zip(view.placement.label_axes, place, strict=True)), self.viewer.dims
+            world = layer.data_to_world([pixel.get(axis, 0) for axis in view.placement.axes])
             dims.set_point(range(dims.ndim - len(world), dims.ndim), world)
-            self.viewer.camera.center = [dims.point[axis] for axis in dims.displayed]
-            marker = {"size": 14, "symbol": "cross", "face_color": "white"}
-            self.outputs.show(
-                self._image,
-                [
-                    Output(
-                        "next click",
-                        "points",
-                        view.placement.shown_points(place[None]),
-                        view.placement.keywords(),
-                        marker,
-                    )
-                ],
-            )
+            self.viewer.scene.camera.center = [dims.point[axis] for axis in dims.displayed]
+            point, cross = view.placement.shown_points(place[None]), {"symbol": "cross", "canvas_size_limits": (18, 18)}
+            self.outputs.show(layer, Output("next click", "points", point, view.placement.keywords(), cross))
 
-        self.runner.start(
-            lambda job: most_doubtful_place(view.result.compute(["confidence"], job)["confidence"], view.result.labels),
-            go,
-        )
-
-    def _ask_and_save(self) -> None:
-        if self._result and (
-            path := QFileDialog.getSaveFileName(self.native, "Save model", "model.json", "Models (*.json)")[0]
-        ):
-            self.save_model(path)
-
-    def _ask_for_labels(self) -> None:
-        image = self._result.image
-        if path := QFileDialog.getSaveFileName(self.native, "Save labels", f"{image.name}.labels{label_suffix(image)}")[
-            0
-        ]:
-            self.save_labels(path)
-
-    def _ask_and_apply(self) -> None:
-        if path := QFileDialog.getOpenFileName(self.native, "Apply model", "", "Models (*.json)")[0]:
-            self.segment(path, preview=True)
-
-    @property
-    def _result(self) -> Result:
-        if self.view is None:
-            raise ValueError("There is no result yet. Press Segment first.")
-        return self.view.result
+        self.runner.start(partial(most_doubtful_place, view.result), go)
 
     # Runs
 
-    def _start(self, model_path: str | None, preview: bool) -> None:
-        snapshot, layer = self.source.snapshot(), self.source.layer
-        if (
-            snapshot.is_large
-            and not preview
-            and self.view
-            and not (self._stale or self._fits)
-            and self.view.result.scene.lazy
-        ):
-            self._derive(lambda result, _: result, whole=True)  # exactly what was previewed, with its names
-            return
+    def _then(self, step: Callable[[], None], whole: bool = False) -> None:
+        """Take a step in the session, and show what comes of it."""
+
+        def launch() -> None:
+            step()
+            extras = [name for name, box in self.extras.items() if box.value]
+            self.session.launch(self._target(self.session.request, whole), extras, self._present)
+
+        self.runner.attempt(launch)
+
+    def _fit(self, model_path: str | None, preview: bool) -> None:
+        snapshot, session = self.source.snapshot(), self.session
+        if snapshot.is_large and not (preview or session.stale) and session.view and session.result.scene.lazy:
+            return  # what was previewed is written, with its names
         plan = load_model(model_path) if model_path else self.form.method()
         seeds = self.seeds.snapshot(snapshot.placement) if self.seeds and not model_path else lambda: None
         request = Request(snapshot, plan, seeds, self._surveys, model_path)
-        before = self.view.result.model if self.view and layer is self._image and not model_path else None
-        target = self._target(request, layer, whole=not preview)
-        self._stale = False
+        target = self._target(request, whole=not preview)
+        session.fit(request, target if isinstance(target, Viewport) else None)
 
-        def fitted(job: Job) -> Result:
-            result = request.prepared(job, target if isinstance(target, Viewport) else None)
-            return result.with_model(result.model.styled_like(before)) if before else result
-
-        self._launch(request, layer, target, fitted)
-        self._fits = True
-
-    def _derive(self, step: Callable[[Result, Job], Result], whole: bool = False) -> None:
-        """Show what `step` makes of the current result."""
-        if self.view and self._request:
-            result, request, layer = self.view.result, self._request, self._image
-            self.runner.attempt(
-                lambda: self._launch(request, layer, self._target(request, layer, whole), lambda job: step(result, job))
-            )
-
-    def _target(self, request: Request, layer: Any, whole: bool) -> Viewport | Path | None:
-        if not request.snapshot.is_large:
+    def _target(self, request: Request | None, whole: bool) -> Target:
+        if request is None or not request.snapshot.is_large:
             return None
-        return Path(self.store.value) if whole else Viewport.of(self.viewer, layer, request.snapshot.placement.axes)
+        axes = request.snapshot.placement.axes
+        return Path(self.store.value) if whole else Viewport.of(self.viewer, self.session.layer, axes)
 
-    def _launch(self, request: Request, layer: Any, target: Any, make: Callable[[Job], Result]) -> None:
-        extras = [name for name, box in self.extras.items() if box.value]
-        self._writing, self._fits, self._running_on = isinstance(target, Path), False, layer
-        self.runner.start(
-            lambda job: request.view(make(job), target, extras, job), lambda view: self._present(request, layer, view)
-        )
-
-    def _present(self, request: Request, layer: Any, view: View) -> Iterator[bool]:
-        self._request, self._image, self.view, self._fits = request, layer, view, False
+    def _present(self, view: View) -> Iterator[bool]:
+        layer, unchanged = self.session.layer, self.view is not None and self.view.result is view.result
+        self.session.accept(view)
         for output in view.outputs:
             is_new = self.outputs.get(layer, output.name) is None
-            self.outputs.show(layer, [output], in_use=(self.source.mask.value,))
+            # Where only another layer was asked for, the labels and any paint on them stay.
+            if is_new or not (unchanged and self.session.target is None and output.kind == "labels"):
+                self.outputs.show(layer, output, in_use=self.source.mask.value)
             if is_new:
                 yield True  # napari takes some 50 ms to add a layer
-        names = [output.name for output in view.outputs]
-        self.outputs.keep_only(
-            layer, [*names, *[FINAL] * (PREVIEW in names), *[OBJECTS] * bool(self.measuring.objects.value)]
-        )
+        self.outputs.keep_only(layer, [OBJECTS, *(output.name for output in view.outputs)])
         if self.seeds:
             self.seeds.raise_points()
-        self._describe(view)
+        self._describe()
 
-    def _describe(self, view: View) -> None:
-        result = view.result
-        word = "regions" if result.model.method.gives_regions else "classes"
-        count = [] if any(note.startswith("Found") for note in result.notes) else [f"{result.n_classes} {word}."]
-        self.runner.say("\n".join(filter(None, [*count, *result.notes, view.remark])))
-        self.form.show_count(result.n_classes)
-        self.costs.plot(result.merge_costs, result.n_classes)
-        self.classes.show(result, view.sizes)
+    def _describe(self) -> None:
+        view, request = self.view, self.session.request
+        self.runner.say(view.summary(request.model_path if request else None) if view else "")
+        self.costs.plot(view.result if view else None)
+        self.classes.show(view)
         self.measuring.follow(view)
+        if view:
+            self.form.show_count(view.result.n_classes)
 
     def _adopt(self, model: Model) -> None:
-        """New names and colours need no new labels, so hand edits stay where they are."""
-        assert self.view
-        if model.edits != self.view.result.model.edits:
-            self._derive(lambda result, _: result.with_model(model))
+        session, before = self.session, self.session.result.model
+        if self.seeds and session.result.painter.labeller.seeds and not session.is_writing:
+            self.seeds.rename({before.names[n]: name for n, name in model.names.items() if name != before.names[n]})
+        if model.edits != before.edits:
+            self._then(lambda: session.derive(lambda result, _: result.with_model(model)))
             return
-        self.view = self.view.with_result(self.view.result.with_model(model))
+        # New names and colours need no new labels, so hand edits stay where they are.
+        assert session.view
+        restyled = session.result.with_model(model)
+        session.derive(lambda result, _: restyled if result.model is before else result)
+        session.accept(session.view.with_result(restyled))
         for stage in (*model.method.class_stages, PREVIEW):
-            if (layer := self.outputs.get(self._image, stage)) is not None:
+            if (layer := self.outputs.get(session.layer, stage)) is not None:
                 layer.colormap = label_colours(model)
-        self._describe(self.view)
+        self._describe()
 
     def _final_labels(self) -> Any:
-        layer = None if self._image is None else self.outputs.get(self._image, FINAL)
-        return None if layer is None else levels_of(layer)[0]
+        layer = self.view and self.outputs.get(self.session.layer, FINAL)
+        return None if self.view is None or layer is None else self.view.placement.unshown(levels_of(layer)[0])
+
+    def _show_objects(self, output: Output | None) -> None:
+        if output:
+            # Objects come from the final labels, so that is the layer to edit.
+            self.outputs.show(self.session.layer, output).editable = False
+        elif self.view:
+            self.outputs.remove(self.session.layer, OBJECTS)
 
     # Changes
 
-    def _is_large(self) -> bool:
-        try:
-            return self.source.snapshot().is_large
-        except ValueError:
-            return False
-
     def _source_changed(self) -> None:
-        if not hasattr(self, "outputs"):
-            return
-        self._surveys, large = {}, self._is_large()
+        layer, large = self.source.layer, self.source.is_large
+        if layer is not self.session.layer:
+            self.runner.cancel()
+            fresh = Session(layer, self.runner)
+            self.session = fresh if layer is None else self._sessions.setdefault(layer.unique_id, fresh)
+            self._describe()
+        self._surveys = {}
         self._store_row.native.setVisible(large)
         if large:
-            beside = Path(self.source.layer.source.path or Path.home() / "image").parent
-            self.store.value = (
-                beside
-                / f"{''.join(c if c.isalnum() or c in '-_ ' else '_' for c in self.source.layer.name)}.labels.ome.zarr"
-            )
+            folder = Path(layer.source.path).parent if layer.source.path else Path.home()
+            self.store.value = folder / (re.sub(r"[^\w -]", "_", layer.name) + ".labels.ome.zarr")
         self._input_changed()
 
     def _input_changed(self) -> None:
-        self._stale = True
+        self.session.stale = True
         self._rerun_soon()
 
     def _setting_changed(self, name: str) -> None:
-        can_recut = self.view and self.view.result.fit and not self.view.result.painter.labeller.seeds
-        if name == "n_classes" and can_recut and not self._stale and not self._is_writing() and not self._fits:
-            count = self.form.controls[name].value or None
-            self._derive(lambda result, job: result.recut(count, job))
+        if name == "n_classes" and self.session.can_recut:
+            self._then(lambda: self.session.recut(self.form.controls[name].value or None))
         else:
             self._input_changed()
 
-    def _is_writing(self) -> bool:
-        return self._writing and self.runner.busy
-
     def _rerun(self) -> None:
         has_begun = self.view is not None or not self.seeds or self.seeds.has_seeds()
-        if self._stale and not self._is_writing() and ((self.live.value and has_begun) or self._is_large()):
+        wanted = (self.live.value and has_begun) or self.source.is_large
+        if wanted and self.session.stale and not self.session.is_writing:
             self.segment(preview=True)
 
-    def _move_preview(self) -> None:
-        if self.view is None or self.view.outputs[0].name != PREVIEW or self._stale or self._is_writing():
-            return
-        if self._fits and self.runner.busy:
-            self._preview_soon()
-        elif self.view.result.scene.lazy:
-            self._derive(lambda result, _: result)
-        else:
-            self.segment(self._request.model_path if self._request else None, preview=True)
+    def _pan(self) -> None:
+        session = self.session
+        if isinstance(session.target, Viewport) and session.request and not session.stale:
+            if session.request.method.gives_regions:
+                self.segment(session.request.model_path, preview=True)
+            else:
+                self._then(lambda: None)
 
     def _layer_removed(self, event: Any) -> None:
-        if event.value is self._running_on:
-            self._running_on = None
-            self.runner.cancel("Cancelled: the image was removed.")
-        if event.value is self._image:
-            self.view = self._request = self._image = None
-            self.classes.show(None, np.empty(0))
-            self.costs.plot(None, 0)
-            self.measuring.follow(None)
+        self._sessions.pop(event.value.unique_id, None)
 
 
 def _warm_up(kind: type[Method], job: Job) -> None:

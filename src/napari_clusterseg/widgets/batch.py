@@ -71,6 +71,6 @@ class BatchWidget(Panel):
         self.runner.start(lambda job: batch.run(plan, job), lambda report: self._present(report, folder))
 
     def _present(self, report: Report, folder: Path) -> None:
-        failures = [f"{path.name}: {cause}" for path, cause in report.failed.items()]
+        failures = report.failures
         more = [f"… and {len(report.notes) - _MOST_NOTES} more notes."] * (len(report.notes) > _MOST_NOTES)
         self.runner.say("\n".join([report.summary(folder), *failures, *report.notes[:_MOST_NOTES], *more]))

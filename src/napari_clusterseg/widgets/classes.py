@@ -7,9 +7,9 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
-from ..engine.result import Result
 from ..methods.model import Class, Model
 from .panel import button, column, row, swatch
+from .views import View
 
 _MOST_ROWS_SHOWN, _ROW_HEIGHT = 8, 24
 
@@ -40,8 +40,9 @@ class ClassList:
         self.native = column(self.table, actions)
         self.native.hide()
 
-    def show(self, result: Result | None, sizes: np.ndarray) -> None:
-        self._classes, selected = result.model.classes if result else (), max(0, self.table.currentRow())
+    def show(self, view: View | None) -> None:
+        sizes = view.sizes if view else np.empty(0)
+        self._classes, selected = view.result.model.classes if view else (), max(0, self.table.currentRow())
         self.table.blockSignals(True)
         self.table.setRowCount(len(self._classes))
         for line, entry in enumerate(self._classes):

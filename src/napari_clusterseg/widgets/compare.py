@@ -71,7 +71,7 @@ def compare(scene: Scene, n_classes: int | None, truth: Any, job: Job) -> list[E
 class CompareWidget(Panel):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.source = SourceChooser(self, lambda: None)
+        self.source = SourceChooser(self)
         self.count = control_for(settings_of(Method)[0])
         self.truth = LayerBox(self, "Truth", "Labels to score against.", lambda layer: isinstance(layer, Labels))
         self.view_only = CheckBox(text="Current view only", tooltip="Use what is on screen. Large images always do.")

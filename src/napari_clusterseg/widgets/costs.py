@@ -8,6 +8,7 @@ from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QWidget
 
 from ..core.colours import class_colour
+from ..engine.result import Result
 
 
 class CostPlot(QWidget):
@@ -22,7 +23,8 @@ class CostPlot(QWidget):
         )
         self.hide()
 
-    def plot(self, costs: np.ndarray | None, count: int) -> None:
+    def plot(self, result: Result | None) -> None:
+        costs, count = (result.merge_costs, result.n_classes) if result else (None, 0)
         shown = np.empty(0) if costs is None else costs[: max(15, min(count + 7, 60))]
         if shown.any():
             logs = np.log(shown + 1e-5 * shown.max())

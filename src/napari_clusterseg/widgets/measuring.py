@@ -50,7 +50,7 @@ class _Rows(QAbstractTableModel):
 class MeasurePanel:
     """Measures while it is unfolded. `labels` gives the layer's data as it is now, and `show` adds a layer."""
 
-    def __init__(self, panel: Panel, labels: Callable[[], Any], show: Callable[[Output], None]) -> None:
+    def __init__(self, panel: Panel, labels: Callable[[], Any], show: Callable[[Output | None], None]) -> None:
         self._labels, self._show = labels, show
         self._view: View | None = None
         self.table = pd.DataFrame()
@@ -85,13 +85,13 @@ class MeasurePanel:
             before = box.value
             box.reset_choices()
             box.value = before if before in box.choices else None
-        self._present(pd.DataFrame(), None)
+        self._fill(pd.DataFrame())
         self.refresh()
 
     def _measure(self) -> None:
         for control in (self.min_size, self.split):
             control.enabled = self.objects.value is not None
-        if not self.native.isExpanded():
+        if not self.native.isExpanded() and self.objects.value is None:
             return
         if (view := self._view) is None or (labels := self._labels()) is None:
             self.runner.say("Press Segment first.")
@@ -100,12 +100,10 @@ class MeasurePanel:
         background, objects, least, split = (box.value for box in self._fields)
 
         def work(job: Job) -> tuple[pd.DataFrame, Output | None]:
-            table = measure(placement.unshown(labels), image, background=background, model=model, job=job)
+            table = measure(labels, image, background=background, model=model, job=job)
             if objects is None:
                 return table, None
-            found = find_objects(
-                placement.unshown(labels), objects, image, min_size=least, split=split, model=model, job=job
-            )
+            found = find_objects(labels, objects, image, min_size=least, split=split, model=model, job=job)
             layer = Output(
                 OBJECTS,
                 "labels",
@@ -119,13 +117,15 @@ class MeasurePanel:
         self.runner.start(work, lambda found: self._present(*found))
 
     def _present(self, table: pd.DataFrame, layer: Output | None) -> None:
+        self._fill(table)
+        self._show(layer)
+
+    def _fill(self, table: pd.DataFrame) -> None:
         self.table = table
         alike = [name for name in ("frame", "pixels") if name in table and (name == "pixels" or not table[name].any())]
         self._rows.show(table.drop(columns=alike))
         self._grid.resizeColumnsToContents()
         self.runner.say(f"{len(table)} objects." if "object" in table else "")
-        if layer:
-            self._show(layer)
 
     def _ask_and_export(self) -> None:
         if self.table.columns.empty:

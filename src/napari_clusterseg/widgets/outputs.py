@@ -13,6 +13,8 @@ from ..methods.model import Model
 from .panel import Listener
 from .source import OURS
 
+_PAINTED = "clusterseg painted"
+
 
 class Output(NamedTuple):
     name: str
@@ -33,68 +35,61 @@ def label_colours(model: Model | None = None) -> Any:
 
 
 class OutputLayers:
-    def __init__(self, viewer: Any, listener: Listener, on_edit: Callable[[], None]) -> None:
-        self._viewer, self._on_edit = viewer, on_edit
-        self._layers: dict[tuple[Any, str], Any] = {}
-        self._painted: set[Any] = set()
-        listener.listen([viewer.layers.events.removed], self._forget)
+    """What a layer is, and whether it was painted on, is kept in its metadata, so a reopened widget knows it."""
+
+    def __init__(self, viewer: Any, owner: str, listener: Listener, on_edit: Callable[[], None]) -> None:
+        self._viewer, self._owner, self._listener, self._on_edit = viewer, owner, listener, on_edit
+        self._watched: set[Any] = set()
 
     def get(self, image: Any, name: str) -> Any:
-        return self._layers.get((image.unique_id, name))
+        return self._of(image).get(name)
 
-    def is_painted(self, layer: Any) -> bool:
-        return layer.unique_id in self._painted
-
-    def show(self, image: Any, outputs: list[Output], in_use: tuple[Any, ...] = ()) -> None:
-        """Add or update layers. One that is painted on, or `in_use` as an input, is left to the user."""
+    def show(self, image: Any, output: Output, in_use: Any = None) -> Any:
+        """Add or update a layer. One that is painted on, or `in_use` as an input, is left to the user."""
+        layer = self.get(image, output.name)
         with self._selection_kept():
-            for output in outputs:
-                layer = self.get(image, output.name)
-                if layer is not None and (self.is_painted(layer) or layer in in_use):
-                    layer.name = f"{layer.name} ({'edited' if self.is_painted(layer) else 'kept'})"
-                    layer.visible = False
-                    self._release(layer)
-                elif layer is not None and _suits(layer, output):
-                    _update(layer, output)
-                    continue
-                elif layer is not None:
-                    self._viewer.layers.remove(layer)
-                self._add(image, output)
+            if layer is not None and (_PAINTED in layer.metadata or layer is in_use):
+                layer.name = f"{layer.name} ({'edited' if layer.metadata.pop(_PAINTED, False) else 'kept'})"
+                layer.visible = False
+                del layer.metadata[OURS]
+            elif layer is not None and _suits(layer, output):
+                _update(layer, output)
+                return self._watch(layer)
+            elif layer is not None:
+                self._viewer.layers.remove(layer)
+            identity = {OURS: (self._owner, str(image.unique_id), output.name)}
+            keywords = {
+                "name": f"{image.name} · {output.name}",
+                "metadata": identity,
+                **output.first,
+                **output.keywords,
+            }
+            return self._watch(self._viewer.add_layer(Layer.create(output.data, keywords, output.kind)))
+
+    def remove(self, image: Any, name: str) -> None:
+        if (layer := self.get(image, name)) is not None and _PAINTED not in layer.metadata:
+            with self._selection_kept():
+                self._viewer.layers.remove(layer)
 
     def keep_only(self, image: Any, names: list[str]) -> None:
-        for (owner, name), layer in list(self._layers.items()):
-            if owner == image.unique_id and name not in names and not self.is_painted(layer):
-                with self._selection_kept():
-                    self._viewer.layers.remove(layer)
+        for name in set(self._of(image)) - set(names):
+            self.remove(image, name)
 
-    def _add(self, image: Any, output: Output) -> None:
-        keywords = {
-            "name": f"{image.name} · {output.name}",
-            "metadata": {OURS: True},
-            **output.first,
-            **output.keywords,
-        }
-        layer = Layer.create(output.data, keywords, output.kind)
-        self._layers[image.unique_id, output.name] = layer
-        if isinstance(layer, Labels):
-            layer.events.paint.connect(self._note_paint)
-            layer.events.set_data.connect(self._note_undo)
-        self._viewer.layers.append(layer)
+    def _of(self, image: Any) -> dict[str, Any]:
+        marks = ((layer.metadata.get(OURS, ()), layer) for layer in self._viewer.layers)
+        return {mark[2]: layer for mark, layer in marks if mark[:2] == (self._owner, str(image.unique_id))}
 
-    def _note_paint(self, event: Any) -> None:
-        self._painted.add(event.source.unique_id)
-        self._on_edit()
+    def _watch(self, layer: Any) -> Any:
+        if isinstance(layer, Labels) and layer.unique_id not in self._watched:
+            self._watched.add(layer.unique_id)
+            layer.events.paint.connect(_mark_painted)
+            # Undo and redo have no event of their own.
+            self._listener.listen([layer.events.paint, layer.events.set_data], self._edited)
+        return layer
 
-    def _note_undo(self, event: Any) -> None:
-        if self.is_painted(event.source):  # undo and redo have no event of their own
+    def _edited(self, event: Any) -> None:
+        if event.type == "paint" or _PAINTED in event.source.metadata:
             self._on_edit()
-
-    def _forget(self, event: Any) -> None:
-        self._layers = {key: layer for key, layer in self._layers.items() if layer is not event.value}
-
-    def _release(self, layer: Any) -> None:
-        del layer.metadata[OURS]
-        self._layers = {key: kept for key, kept in self._layers.items() if kept is not layer}
 
     @contextmanager
     def _selection_kept(self) -> Iterator[None]:
@@ -104,6 +99,10 @@ class OutputLayers:
         if set(layers.selection) != selected and (selected := {layer for layer in selected if layer in layers}):
             layers.selection.clear()
             layers.selection.update(selected)
+
+
+def _mark_painted(event: Any) -> None:
+    event.source.metadata[_PAINTED] = True
 
 
 def _suits(layer: Any, output: Output) -> bool:

@@ -1,5 +1,6 @@
 """The frame of every widget, and small parts that several use."""
 
+import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -7,10 +8,22 @@ from typing import Any
 from magicgui.widgets import ComboBox, Container
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import QComboBox, QFrame, QHBoxLayout, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt import QCollapsible
 
 from .runner import Runner
+
+_LABEL_WIDTH = 76  # so that separate groups of fields line up
 
 
 class Listener:
@@ -22,12 +35,13 @@ class Listener:
     def listen(self, emitters: Iterable[Any], callback: Callable) -> None:
         for emitter in emitters:
             emitter.connect(callback)
-            self._connections.append((emitter, callback))
+            self._connections.append((weakref.ref(emitter), callback))  # a removed layer must be free to go
 
     def stop(self) -> None:
         while self._connections:
-            emitter, callback = self._connections.pop()
-            emitter.disconnect(callback)
+            reference, callback = self._connections.pop()
+            if (emitter := reference()) is not None:
+                emitter.disconnect(callback)
 
 
 def _stop_all(listeners: list[Listener], *_: Any) -> None:
@@ -60,7 +74,7 @@ class Panel(Container):
 
     def lay_out(self, *parts: Any) -> None:
         content, area = column(*parts), QScrollArea()
-        content.layout().addStretch()
+        content.layout().addStretch(1)
         area.setWidget(content)
         area.setWidgetResizable(True)
         area.setFrameShape(QFrame.Shape.NoFrame)
@@ -92,6 +106,8 @@ def fields(*widgets: Any) -> Container:
     """magicgui widgets beside their labels, narrow enough for a dock."""
     container = Container(widgets=widgets)
     container.margins = (0, 0, 0, 0)
+    for label in container.native.findChildren(QLabel):
+        label.setMinimumWidth(max(label.minimumWidth(), _LABEL_WIDTH))
     for box in container.native.findChildren(QComboBox):
         box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.setMinimumContentsLength(6)
@@ -99,7 +115,9 @@ def fields(*widgets: Any) -> Container:
 
 
 def folded(title: str, *parts: Any) -> QCollapsible:
-    section = QCollapsible(title, expandedIcon="▼", collapsedIcon="►")
+    # The arrow is text, which follows the theme as superqt's icon does not.
+    section = QCollapsible(f"► {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+    section.toggled.connect(lambda is_open: section.setText(f"{'▼' if is_open else '►'} {title}"))
     section.setDuration(0)
     for layout in (section.layout(), section.content().layout()):
         layout.setContentsMargins(0, 0, 0, 0)

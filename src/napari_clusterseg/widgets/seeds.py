@@ -11,7 +11,9 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem
 
 from ..core.colours import class_colour
+from ..core.job import Job
 from ..core.seeds import Seeds, number_classes
+from ..engine.result import Result
 from ..io.seeds import read_seeds
 from .geometry import Placement, to_pixels
 from .panel import LayerBox, Panel, button, column, fields, row, swatch
@@ -79,6 +81,7 @@ class SeedPanel:
             features=features,
             feature_defaults={FEATURE: str(seeds.classes[0]) if seeds else "background"},
             size=marker_size(placement),
+            canvas_size_limits=(7, 16),
             border_color="white",
             border_width=0.15,
             **placement.keywords(),
@@ -132,10 +135,14 @@ class SeedPanel:
             self._names[self.list.row(item)],
             item.text().removesuffix(item.data(Qt.ItemDataRole.UserRole)).strip(),
         )
-        new = new or old
-        self._names = list(dict.fromkeys(new if name == old else name for name in self._names))
-        self._write([new if name == old else name for name in classes_of(self.points.value)], new)
+        self.rename({old: new or old})
         self._on_change()
+
+    def rename(self, names: dict[str, str]) -> None:
+        if self.points.value is not None and set(names) & set(self._names):
+            current = self._names[max(0, self.list.currentRow())]
+            self._names = list(dict.fromkeys(names.get(name, name) for name in self._names))
+            self._write([names.get(name, name) for name in classes_of(self.points.value)], names.get(current, current))
 
     def _write(self, classes: list[str], current: str) -> None:
         layer, self._editing = self.points.value, True
@@ -224,10 +231,11 @@ def _together(seeds: Seeds | None, strokes: Any) -> Any:
     return both
 
 
-def most_doubtful_place(confidence: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def most_doubtful_place(result: Result, job: Job) -> np.ndarray:
     """The middle of the widest doubtful area. Borders are doubtful too, but too thin to be worth a click."""
     from scipy.ndimage import minimum_filter, uniform_filter
 
+    confidence, labels = result.compute(["confidence"], job)["confidence"], result.labels
     stride = max(1, round((confidence.size / 2**20) ** (1 / confidence.ndim)))
     thinned = (slice(None, None, stride),) * confidence.ndim
     doubt = (1 - confidence[thinned]) * (labels[thinned] > 0)

@@ -82,8 +82,9 @@ def is_users(layer: Any, *kinds: type) -> bool:
 class SourceChooser:
     """Follows the last image that the user selected. `basic` and `more` go into a layout."""
 
-    def __init__(self, panel: Panel, on_change: Callable[[], None]) -> None:
-        self._layers, self._on_change = panel.viewer.layers, on_change
+    def __init__(self, panel: Panel) -> None:
+        self._layers = panel.viewer.layers
+        self.on_change: Callable[[], None] = lambda: None
         self._typed: dict[Any, str] = {}
         self._watcher = panel.listener()
         self.image = LayerBox(
@@ -123,6 +124,13 @@ class SourceChooser:
     @property
     def layer(self) -> Any:
         return self.image.value
+
+    @property
+    def is_large(self) -> bool:
+        try:
+            return self.snapshot().is_large
+        except ValueError:
+            return False
 
     def _like_layers(self, _: Any) -> list[tuple[str, Any]]:
         chosen = self.layer
@@ -170,11 +178,14 @@ class SourceChooser:
     def _data_changed(self, _: Any = None) -> None:
         try:
             image = self._image()
-            parts = (f"{n} {_AXIS_WORDS[axis]}" for axis, n in zip(image.axes, image.shape, strict=True))
-            self.reading.setText(" × ".join(parts) + ", as colour" * bool(image.colour))
+            parts = (
+                "colour" if axis == "c" and image.colour else f"{n} {_AXIS_WORDS[axis]}"
+                for axis, n in zip(image.axes, image.shape, strict=True)
+            )
+            self.reading.setText(" × ".join(parts))
         except ValueError as error:
             self.reading.setText(str(error))
-        self._on_change()
+        self.on_change()
 
     def _image(self) -> Image:
         layer, axes = self.layer, self.axes.value.strip().lower()

@@ -17,7 +17,7 @@ from .geometry import Placement
 from .outputs import Output, label_colours
 
 UNCERTAINTY = "uncertainty"
-_RINGS = {"face_color": "transparent", "border_width": 0.2}
+_RINGS = {"face_color": "transparent", "border_width": 0.2, "canvas_size_limits": (14, 28)}
 _RING_COLOURS = {"doubtful seeds": "red", "exemplars": "yellow"}
 
 
@@ -28,6 +28,14 @@ class View:
     outputs: list[Output]
     sizes: np.ndarray  # the pixels of each label
     remark: str = ""
+
+    def summary(self, model_path: str | None) -> str:
+        """The count first, then the notes."""
+        result = self.result
+        word = "regions" if result.model.method.gives_regions else "classes"
+        found = [note for note in result.notes if note.startswith("Found")] or [f"{result.n_classes} {word}."]
+        applied = f"Applied {Path(model_path).name}. The settings above were not used." if model_path else ""
+        return "\n".join(filter(None, dict.fromkeys([*found, applied, *result.notes, self.remark])))
 
     def with_result(self, result: Result) -> "View":
         return replace(self, result=result)
