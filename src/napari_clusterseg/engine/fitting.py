@@ -47,7 +47,7 @@ class Fit:
         method = self.method.replace(n_classes=n_classes)
         study = self.study
         may_be_palette = (
-            not method.gives_regions and palette.few_values(study.surveys, study.sample, n_classes) is not None
+            not method.gives_regions and palette.few_values(study.surveys, study.sample, method.n_classes) is not None
         )
         if may_be_palette or study.space.levels or study.was_only_shading or study.is_ramp:
             return Fit.of(study.surveys, method, job)  # here the count chooses the space

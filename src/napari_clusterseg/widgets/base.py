@@ -28,6 +28,8 @@ from .session import Session, Target
 from .source import SourceChooser, levels_of
 from .views import UNCERTAINTY, View
 
+_CROSS = {"symbol": "cross", "border_width": 0, "canvas_size_limits": (18, 18)}
+
 
 class MethodWidget(Panel):
     kind: ClassVar[type[Method]]
@@ -105,7 +107,7 @@ class MethodWidget(Panel):
             world = layer.data_to_world([pixel.get(axis, 0) for axis in view.placement.axes])
             dims.set_point(range(dims.ndim - len(world), dims.ndim), world)
             self.viewer.scene.camera.center = [dims.point[axis] for axis in dims.displayed]
-            point, cross = view.placement.shown_points(place[None]), {"symbol": "cross", "canvas_size_limits": (18, 18)}
+            point, cross = view.placement.shown_points(place[None]), _CROSS
             self.outputs.show(layer, Output("next click", "points", point, view.placement.keywords(), cross))
 
         self.runner.start(partial(most_doubtful_place, view.result), go)
