@@ -31,7 +31,9 @@ class Labeller:
     @cached_property
     def halo(self) -> Extent:
         assert self.model.space
-        return add(self.model.space.reach(self.scene.steps), self.model.method.reach(self.scene.steps))
+        halo = add(self.model.space.reach(self.scene.steps), self.model.method.reach(self.scene.steps))
+        # Even, so that the planes of a flat tile are mostly a whole number of cache lines long.
+        return halo if min(halo) else tuple(reach + reach % 2 for reach in halo)
 
     def tiles(self, block: Box) -> list[Box]:
         return self.scene.grid.tiles(block, self.halo)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..kernels.memory import aligned
 from ..kernels.pixels import project, to_cone, to_logarithm
 
 _TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
@@ -11,7 +12,7 @@ _WHITE_U, _WHITE_V = 0.19783982, 0.46833630  # D65
 
 
 def mixed(planes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    out = np.empty((len(matrix), planes.shape[1]), np.float32)
+    out = aligned((len(matrix), planes.shape[1]))
     project(planes, np.ascontiguousarray(matrix, np.float32), out)
     return out
 

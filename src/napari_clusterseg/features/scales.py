@@ -10,6 +10,7 @@ import numpy as np
 from ..core.grid import Extent, add
 from ..core.scene import Steps
 from ..kernels import filters
+from ..kernels.memory import aligned
 from .windows import Windows, reach
 
 Pass = tuple[int, int, tuple[float, float, float]]  # axis, dilation, taps
@@ -48,8 +49,8 @@ def blur(
         source = np.empty((len(planes) + 1, planes.shape[1]), np.float32)
         source[-1] = valid
         np.multiply(planes, source[-1], out=source[:-1])
-    out = np.empty_like(source)
-    filters.blur(source, offsets, taps, out)
+    out = aligned(source.shape)
+    filters.blur(source, offsets, taps, aligned(source.shape[1:]), out)
     if valid is None:
         return out
     return np.divide(out[:-1], np.maximum(out[-1], np.float32(1e-20)), out=out[:-1])

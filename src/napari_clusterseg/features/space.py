@@ -10,6 +10,7 @@ from ..core.cached import cached_property
 from ..core.frozen import Frozen, Matrix, Vector
 from ..core.grid import Extent, add
 from ..core.scene import Steps
+from ..kernels.memory import aligned
 from ..kernels.pixels import compress, unpack
 from . import scales
 from .colour import CONVERSIONS, amounts, mixed
@@ -115,7 +116,7 @@ class Space(Frozen):
 
     def _unpacked(self, windows: Windows) -> tuple[np.ndarray, np.ndarray | None]:
         pixels = windows.pixels
-        planes = np.empty((self.channels, windows.size), np.float32)
+        planes = aligned((self.channels, windows.size))
         scaling = np.array([self.low, self.high, self.zero, self.gain]).T.copy()
         if is_planar(pixels):
             parts = [(pixels[..., c], scaling[c : c + 1], planes[c : c + 1]) for c in range(self.channels)]

@@ -10,9 +10,8 @@ from .lanes import WIDTH, fill, load, maximum, root, store
 
 
 @kernel
-def blur(planes: np.ndarray, offsets: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
+def blur(planes: np.ndarray, offsets: np.ndarray, taps: np.ndarray, spare: np.ndarray, out: np.ndarray) -> None:
     """Filter along each offset in turn with its symmetric (centre, near, far) taps."""
-    spare = np.empty(planes.shape[1], np.float32)
     for plane in range(len(planes)):
         source = planes[plane]
         for turn in range(len(offsets)):

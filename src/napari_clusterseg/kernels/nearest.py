@@ -40,10 +40,19 @@ def distances(planes: np.ndarray, centres: np.ndarray, owners: np.ndarray, out: 
 
 @kernel
 def regrets(
-    planes: np.ndarray, centres: np.ndarray, owners: np.ndarray, gain: float, most: int, out: np.ndarray
+    planes: np.ndarray,
+    centres: np.ndarray,
+    owners: np.ndarray,
+    gain: float,
+    most: int,
+    by_class: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """How much worse each class fits than the best, times `gain` and up to `most`. `owners` is sorted."""
-    by_class = np.full((len(out), WIDTH), np.inf, np.float32)
+    """How much worse each class fits than the best, times `gain` and up to `most`. `owners` is sorted.
+
+    `by_class` is scratch space, WIDTH wide, for each row of `out`.
+    """
+    by_class[:] = np.inf
     for i in range(0, planes.shape[1], WIDTH):
         least = own = fill(np.float32(np.inf))
         for centre in range(len(centres)):

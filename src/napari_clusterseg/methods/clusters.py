@@ -15,6 +15,8 @@ from ..features.sample import Sample
 from ..features.space import Tile
 from ..kernels import nearest as distance_kernels
 from ..kernels import vote
+from ..kernels.lanes import WIDTH
+from ..kernels.memory import aligned
 from .points import nearest
 
 _ALL_VOTES = 120  # what a unanimous neighbourhood is worth, so that votes and regrets add within a byte
@@ -92,7 +94,9 @@ class Decision:
         clusters, planes = self.clusters, self.tile.planes
         gain = min(_ALL_VOTES / (2 * clusters.noise * max(self.strength, 1e-6)), 1e30)
         regrets = np.empty((clusters.count, planes.shape[1]), np.uint8)
-        distance_kernels.regrets(planes, clusters.centres, clusters.owners, gain, _BEYOND_VOTES, regrets)
+        distance_kernels.regrets(
+            planes, clusters.centres, clusters.owners, gain, _BEYOND_VOTES, aligned((clusters.count, WIDTH)), regrets
+        )
         return regrets
 
     @cached_property

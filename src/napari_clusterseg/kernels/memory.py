@@ -1,0 +1,15 @@
+"""Arrays that suit the kernels."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+_CACHE_LINE = 64
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """Like np.empty, but starting on a cache line, so that a vector is one access and not two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % _CACHE_LINE)
