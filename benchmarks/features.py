@@ -153,7 +153,7 @@ def widget():
         viewer.layers.clear()
         image = viewer.add_image(photographs(side), rgb=True).data
         dock, panel = viewer.window.add_plugin_dock_widget("napari-clusterseg", kind.title)
-        clock(panel, lambda: [cs.segment(image[:600, :600], kind()).compute(kind.stages), panel.runner.start(str, str)])
+        clock(panel, lambda: cs.segment(image[:600, :600], kind()).compute(kind.stages))
         times = [
             clock(panel, panel.segment),
             clock(panel, panel.segment),

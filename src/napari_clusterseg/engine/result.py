@@ -142,7 +142,7 @@ class Result:
         if (model.space, model.clusters) != (self.model.space, self.model.clusters):
             raise ValueError("That model was not made from this result. Pass it to cs.segment instead.")
         painter = replace(self.painter, labeller=replace(self.painter.labeller, model=model))
-        return replace(self, painter=painter, _arrays=dict(self._arrays) if model.edits == self.model.edits else {})
+        return replace(self, painter=painter, _arrays=self._arrays if model.edits == self.model.edits else {})
 
     def with_names(self, names: Mapping[Any, str]) -> "Result":
         return self.with_model(self.model.with_names(names))

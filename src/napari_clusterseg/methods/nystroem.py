@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..core.blas import one_blas_thread
 from ..core.frozen import Frozen, Matrix, Vector
 from ..core.grid import Extent
 from ..kernels.spectral import embed
@@ -14,6 +15,7 @@ from .fuzzy import squared_distances
 from .points import Points
 
 
+@one_blas_thread()
 def nystroem(points: Points, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Eigenvalues, falling, and the matrix that takes affinities to the landmarks to the eigenvectors.
 
@@ -24,10 +26,10 @@ def nystroem(points: Points, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndar
     values, vectors = np.linalg.eigh(np.exp(-squared_distances(landmarks.T, landmarks)))
     kept = values > min(1e-4 * values[-1], max(1e-2 * values[-2:][0], 1e-10 * values[-1]))
     whiten = vectors[:, kept] / np.sqrt(values[kept])
-    factors = np.einsum("lp,le->pe", np.exp(-squared_distances(points.planes, landmarks)), whiten)
+    factors = np.exp(-squared_distances(points.planes, landmarks)).T @ whiten
     degrees = factors @ (points.weights @ factors)
     factors *= np.sqrt(points.weights / np.maximum(degrees, 1e-3 * np.median(degrees) + 1e-30))[:, None]
-    eigenvalues, rotation = np.linalg.eigh(np.einsum("pa,pb->ab", factors, factors))
+    eigenvalues, rotation = np.linalg.eigh(factors.T @ factors)
     eigenvalues = np.clip(eigenvalues[::-1], 1e-12, 1)
     return eigenvalues, whiten @ rotation[:, ::-1] / np.sqrt(eigenvalues)
 
