@@ -116,7 +116,8 @@ def fields(*widgets: Any) -> Container:
 
 def folded(title: str, *parts: Any) -> QCollapsible:
     # The arrow is text, which follows the theme as superqt's icon does not.
-    section = QCollapsible(f"► {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+    blank = swatch("transparent", 1)
+    section = QCollapsible(f"► {title}", expandedIcon=blank, collapsedIcon=blank)
     section.toggled.connect(lambda is_open: section.setText(f"{'▼' if is_open else '►'} {title}"))
     section.setDuration(0)
     for layout in (section.layout(), section.content().layout()):
@@ -132,8 +133,8 @@ def button(text: str, tooltip: str, action: Callable[[], Any]) -> QPushButton:
     return made
 
 
-def swatch(colour: str) -> QIcon:
-    square = QPixmap(14, 14)
+def swatch(colour: str, side: int = 14) -> QIcon:
+    square = QPixmap(side, side)
     square.fill(QColor(colour))
     return QIcon(square)
 
