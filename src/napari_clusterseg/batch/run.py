@@ -173,7 +173,7 @@ def _saved(model: Model, path: Path) -> Model:
     if path.exists():
         try:
             there = load_model(path)
-            if (there.method, there.space, there.clusters) == (model.method, model.space, model.clusters):
+            if there.method == model.method and there.has_fit_of(model):
                 return there
         except ValueError:
             pass  # not ours to judge: it is kept like any other

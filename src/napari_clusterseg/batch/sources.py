@@ -38,7 +38,8 @@ class Sources:
             if folder and folder.resolve() in {p.resolve().parent for p in inputs}
         ]
         companions = {companion(folder, path) for folder in beside for path in inputs}
-        inputs = [path for path in inputs if path.resolve() not in {found.resolve() for found in companions if found}]
+        claimed = {found.resolve() for found in companions if found}
+        inputs = [path for path in inputs if path.resolve() not in claimed]
         if self.seeds and len(inputs) > 1 and (self.seeds.is_file() or is_zarr(self.seeds)):
             raise ValueError(
                 f"{self.seeds.name} marks one image, but there are {len(inputs)} inputs. Fit a model on that image "

@@ -139,7 +139,7 @@ class Result:
 
     def with_model(self, model: Model) -> "Result":
         """The result under a renamed, recoloured or merged copy of its own model."""
-        if (model.space, model.clusters) != (self.model.space, self.model.clusters):
+        if not model.has_fit_of(self.model):
             raise ValueError("That model was not made from this result. Pass it to cs.segment instead.")
         painter = replace(self.painter, labeller=replace(self.painter.labeller, model=model))
         return replace(self, painter=painter, _arrays=self._arrays if model.edits == self.model.edits else {})

@@ -13,10 +13,16 @@ def means_of(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return members @ values / members.sum(axis=1, keepdims=True)
 
 
+def variance_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each feature's variance about the means of the groups, pooled."""
+    means = means_of(values, groups)
+    return ((values - means[groups]) ** 2).sum(axis=0) / max(1, len(groups) - len(means))
+
+
 def feature_weights(values: np.ndarray, groups: np.ndarray, priors: np.ndarray) -> np.ndarray:
     """Large for a feature that is believed in, parts the groups, and is steady within them."""
     means = means_of(values, groups)
-    within = ((values - means[groups]) ** 2).sum(axis=0) / max(1, len(groups) - len(means)) + _FLOOR
+    within = variance_within(values, groups) + _FLOOR
     relevance = priors * (means.var(axis=0) + 1e-9) / within
     return np.sqrt(relevance / relevance.max() / within)
 

@@ -112,9 +112,13 @@ class Model(Frozen):
         numbers = set(map(self.number_of, hidden))
         return self._changed("hidden", {number: number in numbers for number in self.names})
 
+    def has_fit_of(self, other: "Model") -> bool:
+        """Whether both learnt the same, whatever the user has made of it since."""
+        return (self.space, self.clusters) == (other.space, other.clusters)
+
     def styled_like(self, other: "Model") -> "Model":
         """With the names and colours that the user gave an earlier fit, where it had the same classes."""
-        if (other.space, other.clusters) == (self.space, self.clusters) and other.edits:
+        if self.has_fit_of(other) and other.edits:
             return other.replace(method=self.method)
         if other.edits or list(other.names) != list(self.names):
             return self

@@ -99,7 +99,7 @@ def _sharpened(
     for kind in ("raw", "fine"):
         own = kinds == kind
         means = metric.means_of(values[:, own], looks)
-        scatter = ((values[:, own] - means[looks]) ** 2).sum() / max(1, len(looks) - len(means))
+        scatter = metric.variance_within(values[:, own], looks).sum()
         noise = max(scatter, 2 * np.median(rises[own].sum(axis=0)) * (0.4 if kind == "raw" else 1))
         gaps = squared_distances(means.T, means)[np.triu_indices(len(means), 1)]
         if len(gaps) and gaps.min() > _CLEAR_GAP**2 * noise:
@@ -138,7 +138,7 @@ def _compete(
     centres, teams = outcome.centres, teams[outcome.survivors]
 
     means = metric.means_of(seeds, looks)
-    noise = ((seeds - means[looks]) ** 2).sum() / max(1, len(looks) - len(means)) / seeds.shape[1]
+    noise = metric.variance_within(seeds, looks).mean()
     noise += 0.01 * means.var(axis=0).mean() + 1e-12
     handicaps = _handicaps(cells, means, noise)
     owners = np.zeros(len(means), np.uint8)
