@@ -12,9 +12,9 @@ import zarr
 
 import napari_clusterseg as cs
 from napari_clusterseg.cli.cluster import cluster
-from napari_clusterseg.core.grid import Grid
 from napari_clusterseg.core.job import Job
-from napari_clusterseg.core.threads import spread
+from napari_clusterseg.tiling.grid import Grid
+from napari_clusterseg.tiling.threads import parallel_map
 
 from tools import CLUSTERSEG, in_process, rock, table
 
@@ -58,7 +58,7 @@ class ReadyLabels:
     def write_plainly(self, path):
         """With Zarr's defaults and no pyramid, on every core."""
         out = zarr.create_array(path, shape=self.shape, chunks=self.chunks, dtype=self.dtype)
-        spread(lambda block: out.__setitem__(block.slices, self[block.slices]), self.blocks, Job())
+        parallel_map(lambda block: out.__setitem__(block.slices, self[block.slices]), self.blocks, Job())
 
 
 def clock(out, write):

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from napari_clusterseg.cli.demo import has_screen
-from napari_clusterseg.core import grid
 from napari_clusterseg.methods.registry import methods
+from napari_clusterseg.tiling import grid
 
 if not has_screen():
     os.environ["QT_QPA_PLATFORM"] = "offscreen"

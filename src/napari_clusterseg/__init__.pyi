@@ -13,8 +13,8 @@ from .methods.adaptive_meanshift import AdaptiveMeanShift as AdaptiveMeanShift
 from .methods.competitive_agglomeration import CompetitiveAgglomeration as CompetitiveAgglomeration
 from .methods.incomplete_kmeans import IncompleteKMeans as IncompleteKMeans
 from .methods.meanshift_ward import MeanShiftWard as MeanShiftWard
-from .methods.model import Model as Model
-from .methods.model import load_model as load_model
 from .methods.spectral_affinity import SpectralAffinity as SpectralAffinity
+from .model.model import Model as Model
+from .model.model import load_model as load_model
 
 __version__: str

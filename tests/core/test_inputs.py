@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import napari_clusterseg as cs
-from napari_clusterseg.core.grid import Grid
 from napari_clusterseg.core.settings import settings_of
+from napari_clusterseg.tiling.grid import Grid
 
 from phantoms import S, T
 

@@ -6,11 +6,11 @@ import dask.array as da
 import numpy as np
 import pytest
 
-from napari_clusterseg.core import reading
-from napari_clusterseg.core.grid import Box, Grid
 from napari_clusterseg.core.job import Job
-from napari_clusterseg.core.reading import Sweep, read_box
-from napari_clusterseg.engine.blocks import over_blocks
+from napari_clusterseg.tiling import chunk_cache
+from napari_clusterseg.tiling.blocks import over_blocks
+from napari_clusterseg.tiling.chunk_cache import ChunkCache, read_box
+from napari_clusterseg.tiling.grid import Box, Grid
 
 
 class Chunked:
@@ -27,7 +27,7 @@ class Chunked:
 
 @pytest.fixture(autouse=True)
 def small_cells(monkeypatch, small_blocks):
-    monkeypatch.setattr(reading, "_LEAST_CELL", 64)
+    monkeypatch.setattr(chunk_cache, "_LEAST_CELL", 64)
 
 
 def with_halos(array, axes, grid, halo):
@@ -50,7 +50,7 @@ def test_a_sweep_reads_what_slicing_does(seed, monkeypatch):
     values = rng.integers(0, 1000, [lengths[axis] for axis in axes])
     chunks = tuple(int(rng.integers(1 + side // 6, side + 1)) for side in values.shape)
     array = Chunked(values, chunks) if seed % 5 else da.from_array(values, chunks)
-    monkeypatch.setattr(reading, "_MOST_KEPT", int(rng.choice([0, 20_000, 2**30])))
+    monkeypatch.setattr(chunk_cache, "_MOST_KEPT", int(rng.choice([0, 20_000, 2**30])))
     grid = Grid.of(2, tuple(lengths[axis] for axis in "zyx"))
     for box, part in with_halos(array, axes, grid, tuple(rng.integers(0, 20, 3).tolist())):
         np.testing.assert_array_equal(part, read_box(values, axes, box))
@@ -65,16 +65,16 @@ def test_each_chunk_of_a_run_is_decoded_once(chunks):
 
 def test_a_sweep_holds_nothing_in_the_end_and_travels_empty():
     array, grid = Chunked(np.ones((32, 16, 16)), (8, 8, 8)), Grid.of(1, (32, 16, 16))
-    sweep, (first, second) = Sweep(grid.blocks()), grid.blocks()
+    cache, (first, second) = ChunkCache(grid.blocks()), grid.blocks()
 
     def total(block):
         return read_box(array, "zyx", block.grown((2, 2, 2)).clipped(Box(0, (0, 0, 0), grid.shape))).sum()
 
-    sweep.do(total, first)
-    moved = pickle.loads(pickle.dumps(sweep))
-    assert sweep.nbytes > 0 == moved.nbytes
-    assert sweep.do(total, second) == moved.do(total, second) == 18 * 16 * 16
-    assert sweep.nbytes == 0
+    cache.do(total, first)
+    moved = pickle.loads(pickle.dumps(cache))
+    assert cache.nbytes > 0 == moved.nbytes
+    assert cache.do(total, second) == moved.do(total, second) == 18 * 16 * 16
+    assert cache.nbytes == 0
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (1, 900, 700), (600, 100, 90), (9, 200, 300), (1, 1, 200_000)])

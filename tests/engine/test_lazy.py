@@ -4,8 +4,8 @@ import pytest
 import zarr
 
 import napari_clusterseg as cs
-from napari_clusterseg.core import grid
 from napari_clusterseg.core.job import CancelledError, Job
+from napari_clusterseg.tiling import grid
 
 from phantoms import clicks, greys
 

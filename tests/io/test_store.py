@@ -9,7 +9,7 @@ from ome_zarr.reader import Label, Reader
 
 import napari_clusterseg as cs
 from napari_clusterseg.core.job import CancelledError, Job
-from napari_clusterseg.engine.labelled import Labelled
+from napari_clusterseg.engine.label_source import LabelSource
 from napari_clusterseg.io.read import read_labels
 
 from phantoms import greys
@@ -38,13 +38,13 @@ def test_ome_zarr_reads_the_pyramid_back_as_labels(image, tmp_path):
 
 
 def test_a_stopped_run_is_no_store_and_resumes_with_the_missing_blocks(image, tmp_path, monkeypatch):
-    path, read, blocks = tmp_path / "labels.ome.zarr", Labelled.read, []
-    monkeypatch.setattr(Labelled, "read", lambda self, block, job: (read(self, block, job), blocks.append(block))[0])
+    path, read, blocks = tmp_path / "labels.ome.zarr", LabelSource.read, []
+    monkeypatch.setattr(LabelSource, "read", lambda self, block, job: (read(self, block, job), blocks.append(block))[0])
     interrupted(path, cs.segment(image, cs.IncompleteKMeans()))
     assert not path.exists()
     result = cs.segment(image, cs.IncompleteKMeans())
     cs.write(path, result)
-    assert sorted(blocks) == result.scene.grid.blocks()
+    assert sorted(blocks) == result.masked.grid.blocks()
     np.testing.assert_array_equal(cs.read(path), result.labels)
 
 

@@ -7,15 +7,15 @@ from scipy.cluster.hierarchy import linkage
 from skimage import color, measure
 from sklearn.cluster import AffinityPropagation, KMeans
 
-from napari_clusterseg.core.scene import Scene
 from napari_clusterseg.features import colour, scales
-from napari_clusterseg.features.windows import Windows
+from napari_clusterseg.features.windows import PatchBatch
 from napari_clusterseg.kernels import trees, vote
 from napari_clusterseg.kernels.pixels import unpack
-from napari_clusterseg.methods.pieces import link, without_small
-from napari_clusterseg.methods.points import Points, nearest
+from napari_clusterseg.methods.points import WeightedPoints, nearest
 from napari_clusterseg.methods.spectrum import find_exemplars
 from napari_clusterseg.methods.ward import WardTree
+from napari_clusterseg.tiling.components import link, without_small
+from napari_clusterseg.tiling.masked_image import MaskedImage
 
 
 @pytest.fixture
@@ -36,16 +36,16 @@ def test_unpack_handles_every_tail_and_writes_nothing_past_it(rng, channels, cou
 @pytest.mark.parametrize("view", [lambda a: a, lambda a: a[::-1, ::2], np.asfortranarray])
 def test_windows_mirror_like_numpy(rng, view):
     image = view(rng.random((3, 9, 50, 2), "f4"))
-    scene = Scene.of(image, "zyxc")
+    masked = MaskedImage.of(image, "zyxc")
     padded = np.pad(image, [(4, 4), (2, 2), (3, 3), (0, 0)], "symmetric")
-    np.testing.assert_array_equal(Windows.around(scene.whole(), (4, 2, 3), scene).pixels[0], padded)
+    np.testing.assert_array_equal(PatchBatch.around(masked.whole(), (4, 2, 3), masked).pixels[0], padded)
 
 
 @pytest.mark.parametrize("sigma", [1.0, 2.0, 5.0])
 def test_blur_is_near_gaussian_in_physical_units(rng, sigma):
     image = rng.random((40, 60), "f4")
-    scene = Scene.of(image, spacing=(1.25, 1))
-    windows = Windows.around(scene.whole(), scales.blur_reach(sigma, scene.steps), scene)
+    masked = MaskedImage.of(image, spacing=(1.25, 1))
+    windows = PatchBatch.around(masked.whole(), scales.blur_reach(sigma, masked.relative_spacing), masked)
     found = windows.core(scales.blur(windows.pixels.reshape(1, -1), sigma, windows, None))[0, 0, 0]
     np.testing.assert_allclose(found, ndimage.gaussian_filter(image, (sigma / 1.25, sigma)), atol=0.025)
 
@@ -53,9 +53,9 @@ def test_blur_is_near_gaussian_in_physical_units(rng, sigma):
 @pytest.mark.parametrize("shape", [(1, 300, 280), (40, 50, 60)])
 @pytest.mark.parametrize("sigma", [0.5, 1.0, 3.0])
 def test_blur_in_strips_equals_its_passes_one_by_one(rng, shape, sigma):
-    scene = Scene.of(expected := rng.random(shape, "f4"), "zyx")
-    windows = Windows.around(scene.whole(), scales.blur_reach(sigma, scene.steps), scene)
-    for axis, dilation, (centre, near, far) in scales._passes(sigma, scene.steps, 0.0):
+    masked = MaskedImage.of(expected := rng.random(shape, "f4"), "zyx")
+    windows = PatchBatch.around(masked.whole(), scales.blur_reach(sigma, masked.relative_spacing), masked)
+    for axis, dilation, (centre, near, far) in scales._passes(sigma, masked.relative_spacing, 0.0):
         taps = np.zeros(4 * dilation + 1)
         taps[::dilation] = far, near, centre, near, far
         expected = ndimage.correlate1d(expected, taps, axis)
@@ -74,7 +74,7 @@ def test_luv_equals_scikit_image(rng):
 
 
 def test_lloyd_equals_scikit_learn(rng):
-    points = Points.of(rng.normal(size=(3, 300)), rng.integers(1, 9, 300))
+    points = WeightedPoints.of(rng.normal(size=(3, 300)), rng.integers(1, 9, 300))
     centres = points.scattered(5)
     expected = KMeans(5, init=centres.copy(), n_init=1, tol=0).fit(points.planes.T, sample_weight=points.weights)
     points.refine(centres, 300, 0)
@@ -106,9 +106,9 @@ def test_link_equals_scikit_image_and_small_pieces_are_absorbed(rng):
 
 
 def test_ward_costs_equal_scipy(rng):
-    points = Points.of(rng.normal(size=(3, 80)))
+    points = WeightedPoints.of(rng.normal(size=(3, 80)))
     np.testing.assert_allclose(np.sqrt(2 * WardTree.of(points).costs), linkage(points.planes.T, "ward")[:, 2])
-    assert WardTree.of(Points.of(np.array([[0, 5]]), np.array([2, 3]))).costs == pytest.approx([30])
+    assert WardTree.of(WeightedPoints.of(np.array([[0, 5]]), np.array([2, 3]))).costs == pytest.approx([30])
 
 
 def test_neighbours_merge_as_in_the_obvious_version(rng):

@@ -3,7 +3,7 @@ import pytest
 
 import napari_clusterseg as cs
 from napari_clusterseg.methods.fuzzy import Competition
-from napari_clusterseg.methods.points import Points
+from napari_clusterseg.methods.points import WeightedPoints
 
 from phantoms import S, T, blobs, clicks, dice, discs, greys, noisy, scratch, three_greys
 
@@ -24,7 +24,7 @@ def test_plain_competition_keeps_too_many_clusters_as_the_paper_says():
 
 
 def test_no_competition_is_fuzzy_c_means():
-    points = Points.of(np.random.default_rng(0).normal(size=(2, 200)) + 4 * np.arange(200) % 3)
+    points = WeightedPoints.of(np.random.default_rng(0).normal(size=(2, 200)) + 4 * np.arange(200) % 3)
     start = expected = points.scattered(3).astype(float) + 0.01
     for _ in range(5):
         closeness = 1 / ((points.planes.T[:, None] - expected) ** 2).sum(2)

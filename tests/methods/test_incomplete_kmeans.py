@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import napari_clusterseg as cs
-from napari_clusterseg.core.scene import Scene
 from napari_clusterseg.features import survey
-from napari_clusterseg.features.space import Tile
-from napari_clusterseg.features.windows import Windows
+from napari_clusterseg.features.space import FeatureTile
+from napari_clusterseg.features.windows import PatchBatch
 from napari_clusterseg.methods.incomplete_kmeans import radii, window_vote
+from napari_clusterseg.tiling.masked_image import MaskedImage
 
 from phantoms import blobs, dice, discs, greys, noisy, thin_lines
 
@@ -22,9 +22,9 @@ def test_radius_rules(rule, expected):
 def test_the_window_vote_erases_what_the_paper_says(rows, columns, left):
     labels = np.ones((40, 40), "u1")
     labels[15 : 15 + rows, 20 - columns // 2 :][:, :columns] = 2
-    scene = Scene.of(labels)
-    windows = Windows.around(scene.whole(), (0, 4, 4), scene)
-    voted = window_vote(windows.pixels.ravel() * windows.in_image(), Tile(windows, np.empty(0), None, 0), 2)
+    masked = MaskedImage.of(labels)
+    windows = PatchBatch.around(masked.whole(), (0, 4, 4), masked)
+    voted = window_vote(windows.pixels.ravel() * windows.in_image(), FeatureTile(windows, np.empty(0), None, 0), 2)
     assert (windows.core(voted) == 2).sum() == left
 
 

@@ -16,8 +16,8 @@ from phantoms import dice, discs, greys, noisy
 def test_the_filter_equals_the_obvious_one(method):
     method = method.replace(exact=True, spatial_radius=3, n_classes=2)
     result = cs.segment(greys(2, 10, shape=(24, 24), size=3)[0], method)
-    labeller, clusters = result.painter.labeller, result.model.clusters
-    tile = labeller.tile(result.scene.whole(), result.scene)
+    predictor, clusters = result.assembler.predictor, result.model.clusters
+    tile = predictor.tile(result.masked.whole(), result.masked)
     values, found = (
         tile.windows.core(planes)[0, 0, 0] for planes in (tile.planes, Filtering(method, tile, clusters).modes)
     )

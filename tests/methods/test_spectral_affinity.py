@@ -3,7 +3,7 @@ import pytest
 
 import napari_clusterseg as cs
 from napari_clusterseg.methods.nystroem import nystroem
-from napari_clusterseg.methods.points import Points
+from napari_clusterseg.methods.points import WeightedPoints
 
 from phantoms import dice, noisy, three_greys
 
@@ -13,7 +13,7 @@ def test_eigenvalues_match_the_dense_solution():
     affinities = np.exp(-((values - values.T).astype(float) ** 2))
     degrees = affinities.sum(1)
     dense = np.linalg.eigvalsh(affinities / np.sqrt(degrees * degrees[:, None]))[::-1]
-    points = Points.of(values)
+    points = WeightedPoints.of(values)
     np.testing.assert_allclose(nystroem(points, points.quantised(64))[0][:8], dense[:8], atol=1e-3)
 
 

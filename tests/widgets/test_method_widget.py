@@ -103,7 +103,7 @@ def test_it_says_what_it_needs_and_works_after_an_error(viewer, open_widget, pre
 def test_a_stopped_run_leaves_no_layer_and_no_work(viewer, open_widget, settle, qtbot, monkeypatch, stop):
     started, ended = threading.Event(), threading.Event()
 
-    def endless(scene, plan, seeds, job, survey):
+    def endless(masked, plan, seeds, job, survey):
         try:
             while started.set() or not ended.wait(0.01):
                 job.check()

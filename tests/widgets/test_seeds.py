@@ -39,7 +39,7 @@ def test_seeds_land_under_the_clicks(viewer, open_widget, press, units, factor):
     viewer.add_points(np.array([[5, 15], [5, 16]]) * factor, features={"class": [1, 2]}, units=(units, units))
     widget = open_widget(KIND)
     press(widget)
-    assert widget.view.result.painter.labeller.seeds.where[:, 2:].tolist() == [[5, 15], [5, 16]]
+    assert widget.view.result.assembler.predictor.seeds.where[:, 2:].tolist() == [[5, 15], [5, 16]]
 
 
 def test_planes_are_rounded_and_never_guessed(viewer, open_widget, press):
@@ -49,7 +49,7 @@ def test_planes_are_rounded_and_never_guessed(viewer, open_widget, press):
     assert "2-D" in press(widget) and FINAL not in viewer.layers
     widget.seeds.points.value = viewer.add_points([[4 * 0.29 - 1e-9, 5, 5]])
     press(widget)
-    assert widget.view.result.painter.labeller.seeds.where[0, 1] == 4
+    assert widget.view.result.assembler.predictor.seeds.where[0, 1] == 4
 
 
 def test_scribbles_count_and_the_next_click_goes_where_the_doubt_is(viewer, open_widget, press, settle):

@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
-from ..core.grid import Extent
-from ..core.scene import Steps
 from ..kernels.watershed import deepest_first, flood, flood_seams, reach_in
+from ..tiling.grid import Extent
+from ..tiling.masked_image import RelativeSpacing
 
 DEEPEST = 24.0  # pixels; a neck of more than this radius is never cut, so that depths need no wider halo
 _NECK = 0.75  # a waist narrower than this share of the thinner side parts two objects
 
 
-def depths_of(inside: np.ndarray, steps: Steps) -> np.ndarray:
+def depths_of(inside: np.ndarray, relative_spacing: RelativeSpacing) -> np.ndarray:
     """Each pixel's distance from the background, up to DEEPEST. Equals scipy's, which takes ten times as long."""
     nearness = np.multiply(~inside, np.float32(DEEPEST**2), order="C")
     spare = np.empty_like(nearness)
-    for axis, step in enumerate(steps):
+    for axis, step in enumerate(relative_spacing):
         if step < math.inf:
             rows, stride = math.prod(inside.shape[:axis]), math.prod(inside.shape[axis + 1 :])
             reach_in(nearness.reshape(rows, -1), stride, step, DEEPEST, spare.reshape(rows, -1))

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.grid import Box
 from ..core.job import Job
-from ..core.scene import Scene
-from ..core.threads import spread
-from ..engine.blocks import over_blocks
-from ..engine.labelled import Labelled
-from ..methods.model import Model
+from ..engine.label_source import LabelSource
+from ..model.model import Model
+from ..tiling.blocks import over_blocks
+from ..tiling.grid import Box
+from ..tiling.masked_image import MaskedImage
+from ..tiling.threads import parallel_map
 from .objects import objects_of
 from .tables import mean_columns, share, size_columns, sums_of
 
@@ -34,7 +34,7 @@ def measure(
     `image` gives the channel means, spacing and unit; by default it is the one segmented. Fractions leave
     out the `background` class. `min_size` and `split` are as for `find_objects`.
     """
-    labelled, job = Labelled.of(labels, image, model), job or Job()
+    labelled, job = LabelSource.of(labels, image, model), job or Job()
     left_out = None if background is None else labelled.number_of(background)
     number = None if objects is None else labelled.number_of(objects)
     table = class_table(labelled, class_sums(labelled, job), left_out)
@@ -43,18 +43,18 @@ def measure(
     return with_fractions(objects_of(labelled, number, min_size, split, job).table, table)
 
 
-def class_sums(labelled: Labelled, job: Job) -> dict[Box, np.ndarray]:
+def class_sums(labelled: LabelSource, job: Job) -> dict[Box, np.ndarray]:
     found: dict[Box, np.ndarray] = {}
     work = partial(_read_and_sum, labelled, job)
-    over_blocks(work, labelled.scene.grid, found.__setitem__, job, "Measuring", labelled.lazy)
+    over_blocks(work, labelled.masked.grid, found.__setitem__, job, "Measuring", labelled.lazy)
     return found
 
 
-def _read_and_sum(labelled: Labelled, job: Job, block: Box) -> np.ndarray:
+def _read_and_sum(labelled: LabelSource, job: Job, block: Box) -> np.ndarray:
     return block_sums(block, *labelled.read(block, job), job)
 
 
-def block_sums(block: Box, labels: np.ndarray, source: Scene, job: Job) -> np.ndarray:
+def block_sums(block: Box, labels: np.ndarray, source: MaskedImage, job: Job) -> np.ndarray:
     """A row for each label present in the block: the label, and then its sums."""
     if labels.itemsize > 4 and labels.max() > 2**53:
         raise ValueError(f"Labels above 2^53 cannot be measured, and one is {labels.max()}. Renumber them.")
@@ -68,7 +68,7 @@ def block_sums(block: Box, labels: np.ndarray, source: Scene, job: Job) -> np.nd
         rows = np.column_stack([np.arange(len(sums)) if numbers is None else numbers, sums])
         return rows[(rows[:, 0] > 0) & (rows[:, -1] > 0)]
 
-    return _by_label(np.concatenate(spread(tile_sums, source.grid.tiles(block, (0, 0, 0), 2**20), job)))
+    return _by_label(np.concatenate(parallel_map(tile_sums, source.grid.tiles(block, (0, 0, 0), 2**20), job)))
 
 
 def _by_label(rows: np.ndarray, also: Any = ()) -> np.ndarray:
@@ -77,9 +77,9 @@ def _by_label(rows: np.ndarray, also: Any = ()) -> np.ndarray:
     return np.column_stack([labels, *(np.bincount(which, column, len(labels)) for column in rows.T[1:])])
 
 
-def class_table(labelled: Labelled, sums: dict[Box, np.ndarray], background: int | None) -> pd.DataFrame:
+def class_table(labelled: LabelSource, sums: dict[Box, np.ndarray], background: int | None) -> pd.DataFrame:
     """The table from each block's sums. The model's classes have a row in every frame, even where absent."""
-    by_frame: list[list[np.ndarray]] = [[] for _ in range(labelled.scene.frames)]
+    by_frame: list[list[np.ndarray]] = [[] for _ in range(labelled.masked.frames)]
     for block in sorted(sums):
         by_frame[block.frame].append(sums[block])
     tables = [_by_label(np.concatenate(parts), list(labelled.names)) for parts in by_frame]
@@ -93,9 +93,9 @@ def class_table(labelled: Labelled, sums: dict[Box, np.ndarray], background: int
             "frame": frames,
             "class": numbers,
             "name": [labelled.names.get(number, f"{word} {number}") for number in numbers.tolist()],
-            **size_columns(pixels, labelled.scene.image),
+            **size_columns(pixels, labelled.masked.image),
             "fraction": np.where(counted, share(pixels, np.bincount(frames, pixels * counted)[frames]), np.nan),
-            **mean_columns(rows[:, 1:], labelled.scene.image),
+            **mean_columns(rows[:, 1:], labelled.masked.image),
         }
     )
 

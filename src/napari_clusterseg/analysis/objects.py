@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.grid import Box, Extent
 from ..core.job import Job
-from ..core.threads import spread
-from ..engine.blocks import lazy_array, over_blocks
-from ..engine.labelled import Labelled
-from ..engine.stitch import Cutout, Numbering, Stitcher, core_pieces, cut_out
-from ..features.windows import reach
-from ..methods.model import Model
+from ..engine.label_source import LabelSource
+from ..model.model import Model
+from ..tiling.blocks import lazy_array, over_blocks
+from ..tiling.grid import Box, Extent
+from ..tiling.masked_image import halo_of
+from ..tiling.stitching import LabelMap, Stitcher, TileBorders, borders_of, core_pieces
+from ..tiling.threads import parallel_map
 from .basins import DEEPEST, basins_of, depths_of, without_necks
 from .tables import mean_columns, places_of, share, size_columns, sums_of
 
@@ -23,7 +23,7 @@ class _Found(NamedTuple):
     """One tile's pieces, from 1."""
 
     tile: Box
-    cutout: Any  # dropped once it is stitched
+    tile_borders: Any  # dropped once it is stitched
     sums: np.ndarray
     peaks: np.ndarray
     pieces: Any  # kept only of an image in memory
@@ -31,55 +31,55 @@ class _Found(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Finder:
-    labelled: Labelled
+    labelled: LabelSource
     number: int
     split: bool
 
     @property
     def halo(self) -> Extent:
-        return reach(DEEPEST if self.split else 1, self.labelled.scene.steps)
+        return halo_of(DEEPEST if self.split else 1, self.labelled.masked.relative_spacing)
 
     def tiles(self, block: Box) -> list[Box]:
-        return self.labelled.scene.grid.tiles(block, self.halo, 2**21)
+        return self.labelled.masked.grid.tiles(block, self.halo, 2**21)
 
     def read(self, block: Box, job: Job) -> tuple[np.ndarray, Box]:
         """Where the class is in and around a block, and the box that this covers."""
-        around = block.grown(self.halo).clipped(self.labelled.scene.whole())
+        around = block.grown(self.halo).clipped(self.labelled.masked.whole())
         return self.labelled.read(around, job)[0] == self.number, around
 
-    def pieces(self, inside: np.ndarray, around: Box, tile: Box) -> tuple[np.ndarray, np.ndarray, Cutout]:
+    def pieces(self, inside: np.ndarray, around: Box, tile: Box) -> tuple[np.ndarray, np.ndarray, TileBorders]:
         """The tile's pieces and their depths, which are all 1 if nothing is to be split."""
-        steps = self.labelled.scene.steps
-        rim, seen = reach(1, steps), tile.grown(self.halo).clipped(around)
+        relative_spacing = self.labelled.masked.relative_spacing
+        rim, seen = halo_of(1, relative_spacing), tile.grown(self.halo).clipped(around)
         inside = inside[seen.within(around)]
         split = self.split and inside.any()
-        depths = np.pad(depths_of(inside, steps) if split else inside, [(side, side) for side in rim])
+        depths = np.pad(depths_of(inside, relative_spacing) if split else inside, [(side, side) for side in rim])
         regions = basins_of(depths, rim) if split and not inside.all() else depths > 0
         regions, depths = (array[tile.grown(rim).within(seen.grown(rim))] for array in (regions, depths))
         pieces, core = core_pieces(regions, rim), tile.within(tile.grown(rim))
-        return pieces[core], depths[core], cut_out(pieces, regions, rim, depths if split else None)
+        return pieces[core], depths[core], borders_of(pieces, regions, rim, depths if split else None)
 
     def survey(self, job: Job, block: Box) -> list[_Found]:
         inside, around = self.read(block, job)
-        patch = self.labelled.scene.read(block)
+        patch = self.labelled.masked.read(block)
 
         def survey_tile(tile: Box) -> _Found:
-            pieces, depths, cutout = self.pieces(inside, around, tile)
+            pieces, depths, tile_borders = self.pieces(inside, around, tile)
             sums = np.hstack([places_of(pieces), sums_of(pieces, patch.cut(tile).pixels)])[1:]
             sums[:, :3] += sums[:, -1:] * tile.start
-            peaks = np.zeros(cutout.pieces + 1, np.float32)
-            if self.split and cutout.pieces:
+            peaks = np.zeros(tile_borders.pieces + 1, np.float32)
+            if self.split and tile_borders.pieces:
                 np.maximum.at(peaks, pieces.ravel(), depths.ravel())
-            kept = None if self.labelled.lazy else pieces.astype(np.min_scalar_type(cutout.pieces))
-            return _Found(tile, cutout, sums, peaks[1:], kept)
+            kept = None if self.labelled.lazy else pieces.astype(np.min_scalar_type(tile_borders.pieces))
+            return _Found(tile, tile_borders, sums, peaks[1:], kept)
 
-        return spread(survey_tile, self.tiles(block), job)
+        return parallel_map(survey_tile, self.tiles(block), job)
 
-    def paint(self, numbering: Numbering, block: Box) -> np.ndarray:
+    def paint(self, label_map: LabelMap, block: Box) -> np.ndarray:
         inside, around = self.read(block, Job())
-        labels = np.empty(block.shape, numbering.numbers.dtype)
+        labels = np.empty(block.shape, label_map.numbers.dtype)
         for tile in self.tiles(block):
-            labels[tile.within(block)] = numbering.apply(tile, self.pieces(inside, around, tile)[0])
+            labels[tile.within(block)] = label_map.apply(tile, self.pieces(inside, around, tile)[0])
         return labels
 
 
@@ -103,45 +103,45 @@ def find_objects(
 
     Those under `min_size` pixels are dropped, and `split` parts touching ones by watershed.
     """
-    labelled = Labelled.of(labels, image, model)
+    labelled = LabelSource.of(labels, image, model)
     return objects_of(labelled, labelled.number_of(which), min_size, split, job or Job())
 
 
-def objects_of(labelled: Labelled, number: int, min_size: int, split: bool, job: Job) -> Objects:
-    scene, finder = labelled.scene, _Finder(labelled, number, split)
-    stitcher, found = Stitcher(scene.shape), dict[Box, _Found]()
+def objects_of(labelled: LabelSource, number: int, min_size: int, split: bool, job: Job) -> Objects:
+    masked, finder = labelled.masked, _Finder(labelled, number, split)
+    stitcher, found = Stitcher(masked.shape), dict[Box, _Found]()
 
     def take(_: Box, in_block: list[_Found]) -> None:
         for one in in_block:
-            stitcher.add(one.tile, one.cutout)
-            found[one.tile] = one._replace(cutout=None)
+            stitcher.add(one.tile, one.tile_borders)
+            found[one.tile] = one._replace(tile_borders=None)
 
-    over_blocks(partial(finder.survey, job), scene.grid, take, job, "Finding objects", labelled.lazy)
+    over_blocks(partial(finder.survey, job), masked.grid, take, job, "Finding objects", labelled.lazy)
     tiles = sorted(found)
     peaks = np.concatenate([[0.0], *(found[tile].peaks for tile in tiles)])
-    numbering, _ = stitcher.finish(partial(without_necks, peaks=peaks) if split else None)
-    sums = numbering.add_up(found[tile].sums for tile in tiles)
+    label_map, _ = stitcher.finish(partial(without_necks, peaks=peaks) if split else None)
+    sums = label_map.add_up(found[tile].sums for tile in tiles)
     frames = np.zeros(len(sums), np.int64)
-    frames[numbering.numbers[1:]] = np.repeat([tile.frame for tile in tiles], [len(found[tile].sums) for tile in tiles])
+    frames[label_map.numbers[1:]] = np.repeat([tile.frame for tile in tiles], [len(found[tile].sums) for tile in tiles])
     large = sums[:, -1] >= max(1, min_size)
-    numbering, sums = numbering.renumbered(np.cumsum(large) * large).compact(), sums[large]
+    label_map, sums = label_map.renumbered(np.cumsum(large) * large).compact(), sums[large]
 
     if labelled.lazy:
-        labels = lazy_array(partial(finder.paint, numbering), scene.grid, (), numbering.numbers.dtype)
+        labels = lazy_array(partial(finder.paint, label_map), masked.grid, (), label_map.numbers.dtype)
     else:
-        labels = np.empty((scene.frames, *scene.shape), numbering.numbers.dtype)
+        labels = np.empty((masked.frames, *masked.shape), label_map.numbers.dtype)
 
         def fill(tile: Box) -> None:
-            labels[tile.frame][tile.slices] = numbering.apply(tile, found[tile].pieces)
+            labels[tile.frame][tile.slices] = label_map.apply(tile, found[tile].pieces)
 
-        spread(fill, tiles, job)
+        parallel_map(fill, tiles, job)
     centres = dict(zip("zyx", share(sums[:, :3], sums[:, -1:]).T, strict=True))
     columns = {
         "frame": frames[large],
         "object": np.arange(1, len(sums) + 1),
         "name": labelled.names.get(number, f"class {number}"),
-        **size_columns(sums[:, -1], scene.image),
-        **{axis: centres[axis] for axis in scene.image.spatial_axes},
-        **mean_columns(sums[:, 3:], scene.image),
+        **size_columns(sums[:, -1], masked.image),
+        **{axis: centres[axis] for axis in masked.image.spatial_axes},
+        **mean_columns(sums[:, 3:], masked.image),
     }
-    return Objects(scene.unfolded(labels), pd.DataFrame(columns))
+    return Objects(masked.unfolded(labels), pd.DataFrame(columns))

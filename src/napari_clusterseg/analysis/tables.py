@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..core.image import Image
-from ..core.scene import native
 from ..kernels.sums import add_up_pixels, add_up_places
+from ..tiling.masked_image import native
 
 _ML_PER_CUBE = {"mm": 1e-3, "cm": 1.0, "m": 1e6}
 

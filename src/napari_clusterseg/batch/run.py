@@ -15,8 +15,7 @@ from ..analysis.objects import objects_of
 from ..core.files import written_whole
 from ..core.frozen import explain
 from ..core.job import CancelledError, Job
-from ..engine.blocks import over_files
-from ..engine.labelled import Labelled, class_number
+from ..engine.label_source import LabelSource, class_number
 from ..engine.run import prepare
 from ..io.overlay import overlay, write_picture
 from ..io.read import read
@@ -24,7 +23,8 @@ from ..io.stamps import fingerprint
 from ..io.tables import write_table
 from ..io.write import label_suffix, write
 from ..methods.base import Method
-from ..methods.model import Model, load_model
+from ..model.model import Model, load_model
+from ..tiling.blocks import over_files
 from .inputs import output_names
 from .sources import Report, Sources, fit_kinds
 
@@ -115,22 +115,24 @@ class Batch:
             return {"error": explain(error)}
 
     def _process(self, task: _Task, inputs: set[Path], job: Job) -> dict[str, Any]:
-        scene, seeds = self.sources.open(task.path)
-        outputs = [self.folder / f"{task.name}{end}" for end in (f".labels{label_suffix(scene.image)}", ".overlay.png")]
+        masked, seeds = self.sources.open(task.path)
+        outputs = [
+            self.folder / f"{task.name}{end}" for end in (f".labels{label_suffix(masked.image)}", ".overlay.png")
+        ]
         if clash := inputs & {path.resolve() for path in outputs}:
             raise ValueError(f"Its result would overwrite the input {clash.pop()}. Choose another output folder.")
-        result = prepare(scene, task.plan, seeds, job)
+        result = prepare(masked, task.plan, seeds, job)
         background, objects = (which and class_number(which, result.model) for which in (self.background, self.objects))
         (self.folder / _RECORDS).mkdir(parents=True, exist_ok=True)
         (self.folder / _RECORDS / f"{task.name}.source").write_text(str(task.path.resolve()), "utf-8")
         if outputs[0].suffix == ".zarr":
             from ..io.store import write_store
 
-            sums = write_store(outputs[0], Labelled.of(result), job, block_sums)
-            labelled = Labelled.of(read(outputs[0]), scene.image, result.model)
+            sums = write_store(outputs[0], LabelSource.of(result), job, block_sums)
+            labelled = LabelSource.of(read(outputs[0]), masked.image, result.model)
         else:
-            labelled = Labelled.of(result).gathered(job)
-            write(outputs[0], labelled.source, scene.image)
+            labelled = LabelSource.of(result).gathered(job)
+            write(outputs[0], labelled.source, masked.image)
             sums = class_sums(labelled, job)
         tables = {"measurements": class_table(labelled, sums, background or None)}
         if objects:

@@ -7,13 +7,13 @@ from typing import Any
 from ..core.cached import cached_property
 from ..core.frozen import explain
 from ..core.job import CancelledError, Job
-from ..core.scene import Scene
-from ..engine.run import Pool
+from ..engine.run import MultiImageFitter
 from ..io.read import is_zarr, read, read_labels
 from ..io.seeds import read_seeds
 from ..io.units import short_unit
 from ..methods.base import Method
-from ..methods.model import Model
+from ..model.model import Model
+from ..tiling.masked_image import MaskedImage
 from .inputs import Companions, find_inputs
 
 
@@ -56,16 +56,16 @@ class Sources:
             )
         return inputs
 
-    def open(self, path: Path) -> tuple[Scene, Any]:
-        """The scene of one input, and its seeds."""
+    def open(self, path: Path) -> tuple[MaskedImage, Any]:
+        """The masked image of one input, and its seeds."""
         image = read(path)
-        scene = Scene.of(replace(image, unit=short_unit(self.unit) or image.unit), self.axes, self.spacing)
+        masked = MaskedImage.of(replace(image, unit=short_unit(self.unit) or image.unit), self.axes, self.spacing)
         mask, seeds = self.companions(path)
         if self.mask and not mask:
             raise ValueError(f"{self.mask} has no mask named like {path.name}.")
         if mask:
-            scene = Scene.of(scene.image, mask=read_labels(mask))
-        return scene, read_seeds(seeds) if seeds else None
+            masked = MaskedImage.of(masked.image, mask=read_labels(mask))
+        return masked, read_seeds(seeds) if seeds else None
 
 
 @dataclass
@@ -85,10 +85,10 @@ class Report:
         return f"{len(self.done)} done{reused}{failed}." + f" Results are in {folder}." * bool(self.done)
 
 
-def kind_of(scene: Scene) -> str:
-    channels = "rgb" if scene.image.colour else f"{scene.channels}ch"
+def kind_of(masked: MaskedImage) -> str:
+    channels = "rgb" if masked.image.colour else f"{masked.channels}ch"
     # 8-bit values share no scale with wider ones, so pooling them would only tell the files apart.
-    return f"{3 if min(scene.shape) > 1 else 2}d-{channels}" + "-8bit" * (scene.image.dtype.itemsize == 1)
+    return f"{3 if min(masked.shape) > 1 else 2}d-{channels}" + "-8bit" * (masked.image.dtype.itemsize == 1)
 
 
 def fit_kinds(
@@ -97,13 +97,13 @@ def fit_kinds(
     """A model for each kind of input, with the inputs of that kind. Those that fail go into the report."""
     if sources.seeds and not method.takes_seeds:
         raise ValueError(f"{method.slug} takes no seeds. Use competitive-agglomeration, or drop them.")
-    pools: dict[str, tuple[Pool, list[Path]]] = {}
+    pools: dict[str, tuple[MultiImageFitter, list[Path]]] = {}
     for number, path in enumerate(inputs):
         job.report("Sampling", number / len(inputs))
         try:
-            scene, seeds = sources.open(path)
-            pool, members = pools.setdefault(kind_of(scene), (Pool(method, len(inputs), job), []))
-            pool.add(scene, seeds)
+            masked, seeds = sources.open(path)
+            pool, members = pools.setdefault(kind_of(masked), (MultiImageFitter(method, len(inputs), job), []))
+            pool.add(masked, seeds)
             members.append(path)
         except CancelledError:
             raise

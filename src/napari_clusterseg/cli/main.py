@@ -130,7 +130,7 @@ def name(
     ] = None,
 ) -> None:
     """Name a model's classes, and list them."""
-    from ..methods.model import load_model
+    from ..model.model import load_model
     from .output import plain_errors
 
     with plain_errors():
@@ -146,7 +146,7 @@ def name(
 
 def apply(model: Path, **options: Any) -> None:
     """Label and measure the inputs with a saved model."""
-    from ..methods.model import load_model
+    from ..model.model import load_model
     from .output import plain_errors
 
     with plain_errors():

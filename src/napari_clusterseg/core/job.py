@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable
 
+from .notes import Note, NoteKind
+
 
 class CancelledError(Exception):
     """The run was asked to stop."""
@@ -10,15 +12,15 @@ class CancelledError(Exception):
 
 class Job:
     def __init__(self, on_progress: Callable[[str, float], None] | None = None) -> None:
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self._on_progress = on_progress
         self._cancelled = threading.Event()
 
-    def note(self, sentence: str) -> None:
+    def note(self, sentence: str, kind: NoteKind = "caution") -> None:
         if sentence not in self.notes:
-            self.notes.append(sentence)
+            self.notes.append(Note(sentence, kind))
 
-    def take_notes(self) -> list[str]:
+    def take_notes(self) -> list[Note]:
         notes, self.notes = self.notes, []
         return notes
 

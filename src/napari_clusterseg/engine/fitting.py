@@ -7,15 +7,15 @@ import numpy as np
 
 from ..core.job import Job
 from ..features import palette
-from ..features.sample import Sample
+from ..features.sample import PixelSample
 from ..features.study import Study
-from ..features.survey import Survey
-from ..methods.base import Ladder, Method
+from ..features.survey import PatchSample
+from ..methods.base import FitResult, Method
 from ..methods.clusters import Clusters
 from ..methods.count import count_classes
-from ..methods.model import Class, Model
 from ..methods.points import nearest
 from ..methods.seeding import Seeding
+from ..model.model import Class, Model
 
 _SECOND_LOOK = 16  # times the usual sample, for images that seem to hold nothing
 
@@ -26,22 +26,24 @@ class Fit:
 
     method: Method
     study: Study
-    ladder: Ladder
+    ladder: FitResult
 
     @classmethod
-    def of(cls, surveys: Sequence[Survey], method: Method, job: Job, seedings: Sequence[Seeding] = ()) -> "Fit":
+    def of(
+        cls, patch_samples: Sequence[PatchSample], method: Method, job: Job, seedings: Sequence[Seeding] = ()
+    ) -> "Fit":
         job.report("Fitting")
-        study = _study(surveys, method, job)
+        study = _study(patch_samples, method, job)
         if seedings:
             return cls(method, study, method.learn_from_seeds(study, seedings))
-        values = None if method.gives_regions else palette.few_values(surveys, study.sample, method.n_classes)
+        values = None if method.gives_regions else palette.few_values(patch_samples, study.sample, method.n_classes)
         if values is None:
             return cls(method, study, method.learn(study))
         space, ranks = palette.ranked(study.space, values)
         study.relight(space)
         study.choices.clear()
         clusters = Clusters(centres=ranks, owners=np.arange(len(ranks)) + 1, noise=0.01)
-        return cls(method, study, Ladder(lambda _: clusters, count=len(ranks)))
+        return cls(method, study, FitResult(lambda _: clusters, count=len(ranks)))
 
     def recounted(self, n_classes: int | None, job: Job) -> "Fit":
         method = self.method.replace(n_classes=n_classes)
@@ -58,15 +60,16 @@ class Fit:
         """The model with the method's count of classes, or with as many as the image shows."""
         method, study, n_classes = self.method, self.study, self.method.n_classes
         study.job = job
-        job.notes += study.choices
+        for choice in study.choices:
+            job.note(choice, "choice")
         if method.gives_regions:
             return Model(method=method, space=study.space, clusters=self.ladder.cut(1))
         clusters = self.ladder.cut(self.ladder.count or n_classes or self.ladder.unasked or count_classes(study))
         numbers = sorted(set(clusters.owners.tolist()))
         if n_classes is None and not self.ladder.seeded:
-            job.note(f"Found {len(numbers)} class{'es' * (len(numbers) != 1)}.")
+            job.note(f"Found {len(numbers)} class{'es' * (len(numbers) != 1)}.", "count")
         elif n_classes and len(numbers) < n_classes and not self.ladder.seeded:
-            job.note(f"Found only {len(numbers)} distinct classes, fewer than the {n_classes} asked for.")
+            job.note(f"Found only {len(numbers)} distinct classes, fewer than the {n_classes} asked for.", "count")
         classes = tuple(Class.numbered(number, self.ladder.names.get(number)) for number in numbers)
         misfit = misfits(study.sample, clusters)
         spread = float(np.partition(misfit, rank := len(misfit) * 19 // 20)[rank]) + 0.01 * float(
@@ -75,25 +78,25 @@ class Fit:
         return Model(method=method, space=study.space, clusters=clusters, spread=spread, classes=classes)
 
 
-def misfits(sample: Sample, clusters: Clusters) -> np.ndarray:
+def misfits(sample: PixelSample, clusters: Clusters) -> np.ndarray:
     """The squared distance of some of the sample's points from their nearest centre."""
     points = np.ascontiguousarray(sample.smooth[:, :: len(sample) // 1024 + 1])
     return ((points - clusters.anchors.T[:, nearest(points, clusters.anchors)]) ** 2).sum(axis=0)
 
 
-def _study(surveys: Sequence[Survey], method: Method, job: Job) -> Study:
-    kinds = {(survey.channels, survey.solid) for survey in surveys}
+def _study(patch_samples: Sequence[PatchSample], method: Method, job: Job) -> Study:
+    kinds = {(patches.channels, patches.is_3d) for patches in patch_samples}
     if len(kinds) > 1:
-        found = " and ".join(sorted(f"{3 if solid else 2}-D with {channels} channels" for channels, solid in kinds))
+        found = " and ".join(sorted(f"{3 if is_3d else 2}-D with {channels} channels" for channels, is_3d in kinds))
         raise ValueError(f"One model cannot serve images of different kinds: {found}.")
-    options, study = method.feature_options, Study(surveys, job)
+    options, study = method.feature_options, Study(patch_samples, job)
     usable = study.choose(options, method.colour_space)
-    if not usable or (study.sample.blank and sum(survey.size for survey in surveys) > len(study.sample)):
-        study = Study(surveys, job, _SECOND_LOOK)
+    if not usable or (study.sample.blank and sum(patches.size for patches in patch_samples) > len(study.sample)):
+        study = Study(patch_samples, job, _SECOND_LOOK)
         usable = study.choose(options, method.colour_space)
     if not usable:
         raise ValueError("Nothing is left to segment: every pixel is NaN, infinite or masked out.")
     if options.shading == "auto" and (method.n_classes or 0) > 1 and study.was_only_shading:
-        study = _study(surveys, method.replace(shading="off"), job)
+        study = _study(patch_samples, method.replace(shading="off"), job)
         study.is_ramp = True
     return study

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.cached import cached_property
-from ..core.grid import Box
 from ..core.job import Job
-from ..core.scene import Scene
-from ..core.threads import spread
-from ..features.space import Tile
+from ..features.space import FeatureTile
 from ..kernels.filters import slope
 from ..kernels.trees import merge_neighbours
 from ..methods.base import Outputs
-from ..methods.pieces import absorbed, joined, neighbours, sums_by
 from ..methods.points import nearest
 from ..methods.regional import RegionalMethod
-from .blocks import over_blocks
-from .labeller import Labeller
-from .stitch import Cutout, Numbering, Stitcher, core_pieces, cut_out, tally
+from ..tiling.blocks import over_blocks
+from ..tiling.components import absorbed, joined, neighbours, sums_by
+from ..tiling.grid import Box
+from ..tiling.masked_image import MaskedImage
+from ..tiling.stitching import LabelMap, Stitcher, TileBorders, borders_of, core_pieces, tally
+from ..tiling.threads import parallel_map
+from .predictor import TilePredictor
 
 _CUT = 0.1  # merging stops at this cost for each pixel and unit of mean gradient
 
@@ -34,32 +34,32 @@ class _Table(NamedTuple):
     borders: np.ndarray  # rows of (piece, piece, length, summed gradient)
 
 
-def pieces_of(labeller: Labeller, box: Box, source: Scene, name: str) -> np.ndarray:
+def pieces_of(predictor: TilePredictor, box: Box, source: MaskedImage, name: str) -> np.ndarray:
     """The connected pieces of a region output within one tile, numbered from 1."""
-    memory = labeller.memory.get(box, {})
+    memory = predictor.memory.get(box, {})
     if name in memory:
         return memory[name]
-    tile = labeller.tile(box, source)
-    _pieces(tile, labeller.outputs(tile), name)
+    tile = predictor.tile(box, source)
+    _pieces(tile, predictor.outputs(tile), name)
     return tile.memory[name]
 
 
-def _pieces(tile: Tile, outputs: Outputs, name: str) -> tuple[np.ndarray, np.ndarray]:
+def _pieces(tile: FeatureTile, outputs: Outputs, name: str) -> tuple[np.ndarray, np.ndarray]:
     regions = outputs[name]().reshape(tile.windows.dims[1:])
     pieces = core_pieces(regions, tile.windows.halo)
     tile.memory[name] = tile.windows.core(pieces.ravel())[0].astype(np.min_scalar_type(pieces.max()))
     return pieces, regions
 
 
-def _cut_out(labeller: Labeller, names: Sequence[str], tile: Tile) -> list[Cutout]:
-    outputs = labeller.outputs(tile)
-    return [cut_out(*_pieces(tile, outputs, name), tile.windows.halo) for name in names]
+def _borders_of(predictor: TilePredictor, names: Sequence[str], tile: FeatureTile) -> list[TileBorders]:
+    outputs = predictor.outputs(tile)
+    return [borders_of(*_pieces(tile, outputs, name), tile.windows.halo) for name in names]
 
 
-def _describe(labeller: Labeller, name: str, tile: Tile) -> tuple[Cutout, _Table]:
-    (pieces, regions), windows = _pieces(tile, labeller.outputs(tile), name), tile.windows
-    assert labeller.model.clusters
-    palette, numbers = labeller.model.clusters.centres, pieces.ravel()
+def _describe(predictor: TilePredictor, name: str, tile: FeatureTile) -> tuple[TileBorders, _Table]:
+    (pieces, regions), windows = _pieces(tile, predictor.outputs(tile), name), tile.windows
+    assert predictor.model.clusters
+    palette, numbers = predictor.model.clusters.centres, pieces.ravel()
     planes = np.empty((len(tile.planes) + 1, windows.size), np.float32)
     planes[:-1] = tile.planes
     slope(tile.smooth, windows.offsets, windows.lengths, planes[-1])
@@ -68,48 +68,50 @@ def _describe(labeller: Labeller, name: str, tile: Tile) -> tuple[Cutout, _Table
     pairs = neighbours(numbers, windows.offsets)
     borders = tally(*numbers.take(pairs), np.ones(pairs.shape[1]), planes[-1].take(pairs).sum(axis=0) / 2)
     table = _Table(sums[1:], colours.reshape(len(sums), -1)[1:].astype(np.float32), borders)
-    return cut_out(pieces, regions, windows.halo, planes[-1].reshape(pieces.shape)), table
+    return borders_of(pieces, regions, windows.halo, planes[-1].reshape(pieces.shape)), table
 
 
 def _survey_block(
-    labeller: Labeller, look: Callable[[Tile], Any], job: Job, title: str, block: Box
+    predictor: TilePredictor, look: Callable[[FeatureTile], Any], job: Job, title: str, block: Box
 ) -> list[tuple[Box, Any]]:
-    source = labeller.source(block)
-    return spread(lambda box: (box, look(labeller.tile(box, source))), labeller.tiles(block), job, title)
+    source = predictor.source(block)
+    return parallel_map(lambda box: (box, look(predictor.tile(box, source))), predictor.tiles(block), job, title)
 
 
-def _survey(labeller: Labeller, look: Callable[[Tile], Any], take: Callable[[Box, Any], None], job: Job) -> None:
+def _survey(
+    predictor: TilePredictor, look: Callable[[FeatureTile], Any], take: Callable[[Box, Any], None], job: Job
+) -> None:
     """`look` at every tile, and `take` what it found."""
 
     def take_each(_: Box, found: list[tuple[Box, Any]]) -> None:
         for pair in found:
             take(*pair)
 
-    scene = labeller.scene
-    work = partial(_survey_block, labeller, look, job, "Filtering" * (len(scene.grid.blocks()) == 1))
-    over_blocks(work, scene.grid, take_each, job, "Filtering", scene.lazy)
+    masked = predictor.masked
+    work = partial(_survey_block, predictor, look, job, "Filtering" * (len(masked.grid.blocks()) == 1))
+    over_blocks(work, masked.grid, take_each, job, "Filtering", masked.lazy)
 
 
-def number_regions(labeller: Labeller, names: Sequence[str], job: Job) -> list[Numbering]:
+def number_regions(predictor: TilePredictor, names: Sequence[str], job: Job) -> list[LabelMap]:
     """Image-wide numbers for the pieces of several outputs, in one pass."""
-    stitchers = [Stitcher(labeller.scene.shape) for _ in names]
+    stitchers = [Stitcher(predictor.masked.shape) for _ in names]
 
-    def take(box: Box, cutouts: list[Cutout]) -> None:
-        for stitcher, cutout in zip(stitchers, cutouts, strict=True):
-            stitcher.add(box, cutout)
+    def take(box: Box, all_borders: list[TileBorders]) -> None:
+        for stitcher, tile_borders in zip(stitchers, all_borders, strict=True):
+            stitcher.add(box, tile_borders)
 
-    _survey(labeller, partial(_cut_out, labeller, names), take, job)
+    _survey(predictor, partial(_borders_of, predictor, names), take, job)
     return [stitcher.finish()[0].compact() for stitcher in stitchers]
 
 
-def _described(labeller: Labeller, name: str, job: Job) -> tuple[Numbering, np.ndarray, dict[Box, _Table]]:
-    stitcher, tables = Stitcher(labeller.scene.shape), {}
+def _described(predictor: TilePredictor, name: str, job: Job) -> tuple[LabelMap, np.ndarray, dict[Box, _Table]]:
+    stitcher, tables = Stitcher(predictor.masked.shape), {}
 
-    def take(box: Box, found: tuple[Cutout, _Table]) -> None:
-        cutout, tables[box] = found
-        stitcher.add(box, cutout)
+    def take(box: Box, found: tuple[TileBorders, _Table]) -> None:
+        tile_borders, tables[box] = found
+        stitcher.add(box, tile_borders)
 
-    _survey(labeller, partial(_describe, labeller, name), take, job)
+    _survey(predictor, partial(_describe, predictor, name), take, job)
     return *stitcher.finish(), dict(sorted(tables.items()))
 
 
@@ -123,15 +125,15 @@ class _FrameTree:
 
 @dataclass(frozen=True, eq=False)
 class RegionTree:
-    leaves: Numbering
+    leaves: LabelMap
     sums: np.ndarray
     frames: list[_FrameTree]
 
     @classmethod
-    def grow(cls, labeller: Labeller, job: Job) -> "RegionTree":
-        method = labeller.model.method
+    def grow(cls, predictor: TilePredictor, job: Job) -> "RegionTree":
+        method = predictor.model.method
         assert isinstance(method, RegionalMethod)
-        leaves, seams, tables = _described(labeller, method.leaves, job)
+        leaves, seams, tables = _described(predictor, method.leaves, job)
         job.report("Merging")
         borders = np.concatenate(
             [seams, *(t.borders + np.array([1, 1, 0, 0]) * leaves.starts[box] for box, t in tables.items())]

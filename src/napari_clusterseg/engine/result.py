@@ -8,12 +8,13 @@ import numpy as np
 
 from ..core.image import Image
 from ..core.job import Job
-from ..core.scene import Scene
+from ..core.notes import Note
 from ..methods.base import FINAL
-from ..methods.model import Model
+from ..model.model import Model
+from ..tiling.masked_image import MaskedImage
+from .assembler import TileAssembler
 from .fitting import Fit
-from .labeller import Labeller
-from .painter import Painter
+from .predictor import TilePredictor
 from .regions import RegionTree
 from .splitting import split_centres
 
@@ -46,42 +47,42 @@ class Arrays(Mapping[str, Any]):
 class Result:
     """What `segment` returns. Stages and maps read the image again, so leave it unchanged until then."""
 
-    painter: Painter
-    notes: list[str]
+    assembler: TileAssembler
+    notes: list[Note]
     fit: Fit | None = None
     _arrays: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, labeller: Labeller, fit: Fit | None, job: Job, tree: RegionTree | None = None) -> "Result":
-        method = labeller.model.method
+    def of(cls, predictor: TilePredictor, fit: Fit | None, job: Job, tree: RegionTree | None = None) -> "Result":
+        method = predictor.model.method
         if not method.gives_regions:
-            return cls(Painter(labeller), job.take_notes(), fit)
-        tree = tree or RegionTree.grow(labeller, job)
+            return cls(TileAssembler(predictor), job.take_notes(), fit)
+        tree = tree or RegionTree.grow(predictor, job)
         regions, counts = tree.cut(method.n_classes)
         if method.n_classes is None:
-            job.note(f"Found {max(counts)} region{'s' * (max(counts) != 1)}.")
+            job.note(f"Found {max(counts)} region{'s' * (max(counts) != 1)}.", "count")
         elif max(counts) > method.n_classes:
             job.note(f"The mask has {max(counts)} separate parts, and no region spans two.")
         elif (fewest := min(filter(None, counts))) < method.n_classes:
-            job.note(f"Found only {fewest} regions, fewer than the {method.n_classes} asked for.")
-        return cls(Painter.of_regions(labeller, tree, regions), job.take_notes(), fit)
+            job.note(f"Found only {fewest} regions, fewer than the {method.n_classes} asked for.", "count")
+        return cls(TileAssembler.of_regions(predictor, tree, regions), job.take_notes(), fit)
 
     @property
-    def scene(self) -> Scene:
-        return self.painter.labeller.scene
+    def masked(self) -> MaskedImage:
+        return self.assembler.predictor.masked
 
     @property
     def image(self) -> Image:
         """The image, with the axes and spacing that it was segmented under."""
-        return self.scene.image
+        return self.masked.image
 
     @property
     def model(self) -> Model:
-        return self.painter.labeller.model
+        return self.assembler.predictor.model
 
     @property
     def seeded(self) -> bool:
-        return bool(self.painter.labeller.seeds)
+        return bool(self.assembler.predictor.seeds)
 
     @property
     def labels(self) -> Any:
@@ -91,7 +92,7 @@ class Result:
     @property
     def n_classes(self) -> int:
         """How many classes there are or, of connected regions, the most in a frame."""
-        return self.model.n_classes if self.painter.regions is None else int(self.painter.regions.max())
+        return self.model.n_classes if self.assembler.regions is None else int(self.assembler.regions.max())
 
     @property
     def stages(self) -> Mapping[str, Any]:
@@ -119,12 +120,12 @@ class Result:
     @property
     def merge_costs(self) -> np.ndarray | None:
         """The cost of the merge that leaves 1, 2, ... classes or regions, where the method keeps a tree."""
-        return self.painter.tree.costs if self.painter.tree else self.fit.ladder.costs if self.fit else None
+        return self.assembler.tree.costs if self.assembler.tree else self.fit.ladder.costs if self.fit else None
 
     def compute(self, names: Sequence[str], job: Job | None = None) -> dict[str, Any]:
         """Several stages or maps, in one pass over the image."""
         if missing := [name for name in names if name not in self._arrays]:
-            self._arrays.update(self.painter.arrays(missing, job or Job()))
+            self._arrays.update(self.assembler.arrays(missing, job or Job()))
         return {name: self._arrays[name] for name in names}
 
     def recut(self, n_classes: int | None, job: Job | None = None) -> "Result":
@@ -133,10 +134,10 @@ class Result:
         if self.fit is None or self.seeded:
             raise ValueError("The count of this result is set by its model or seeds. Run a method without them.")
         fit = self.fit.recounted(n_classes, job)
-        labeller = replace(self.painter.labeller, model=fit.model(job))
+        predictor = replace(self.assembler.predictor, model=fit.model(job))
         if fit.study is not self.fit.study:
-            return Result.of(Labeller(self.scene, labeller.model, fit.study.lightings[0]), fit, job)
-        recut = Result.of(labeller, fit, job, self.painter.tree)
+            return Result.of(TilePredictor(self.masked, predictor.model, fit.study.lightings[0]), fit, job)
+        recut = Result.of(predictor, fit, job, self.assembler.tree)
         unchanged = set(fit.method.stages) - set(fit.method.class_stages) if fit.method.region_stages else set()
         recut._arrays.update({name: array for name, array in self._arrays.items() if name in unchanged})
         return recut
@@ -145,8 +146,8 @@ class Result:
         """The result under a renamed, recoloured or merged copy of its own model."""
         if not model.has_fit_of(self.model):
             raise ValueError("That model was not made from this result. Pass it to cs.segment instead.")
-        painter = replace(self.painter, labeller=replace(self.painter.labeller, model=model))
-        return replace(self, painter=painter, _arrays=self._arrays if model.edits == self.model.edits else {})
+        assembler = replace(self.assembler, predictor=replace(self.assembler.predictor, model=model))
+        return replace(self, assembler=assembler, _arrays=self._arrays if model.edits == self.model.edits else {})
 
     def with_names(self, names: Mapping[Any, str]) -> "Result":
         return self.with_model(self.model.with_names(names))
@@ -155,7 +156,7 @@ class Result:
         """Cluster one class further. The split becomes part of the model."""
         number = self.model.number_of(which)
         return self.with_model(
-            self.model.with_split(number, split_centres(self.painter.labeller, number, parts, job or Job()))
+            self.model.with_split(number, split_centres(self.assembler.predictor, number, parts, job or Job()))
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

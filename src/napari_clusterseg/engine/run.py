@@ -7,15 +7,15 @@ import numpy as np
 
 from ..core.image import Image
 from ..core.job import Job
-from ..core.scene import Scene
-from ..core.seeds import PlacedSeeds, place
 from ..features.study import Study
-from ..features.survey import Survey
+from ..features.survey import PatchSample
 from ..methods.base import FINAL, Method
-from ..methods.model import Model
 from ..methods.seeding import Seeding
+from ..model.model import Model
+from ..tiling.masked_image import MaskedImage
+from ..tiling.placed_seeds import PlacedSeeds, place
 from .fitting import Fit, misfits
-from .labeller import Labeller
+from .predictor import TilePredictor
 from .result import Result
 
 
@@ -50,36 +50,38 @@ def segment(
         Receives progress, and can cancel the run from another thread.
     """
     job = job or Job()
-    scene = Scene.of(image, axes, spacing, mask)
-    if not axes and not (isinstance(image, Image) and image.axes) and len(scene.image.axes) > 2:
-        job.note(f"The axes were taken to be {scene.image.axes!r}. Pass axes= if they are not.")
-    result = prepare(scene, method, seeds, job)
+    masked = MaskedImage.of(image, axes, spacing, mask)
+    if not axes and not (isinstance(image, Image) and image.axes) and len(masked.image.axes) > 2:
+        job.note(f"The axes were taken to be {masked.image.axes!r}. Pass axes= if they are not.")
+    result = prepare(masked, method, seeds, job)
     result.compute([FINAL], job)
     return result
 
 
-def prepare(scene: Scene, plan: Method | Model, seeds: Any, job: Job, survey: Survey | None = None) -> Result:
-    """Everything short of labelling. A `survey` of the scene saves reading one."""
+def prepare(
+    masked: MaskedImage, plan: Method | Model, seeds: Any, job: Job, patches: PatchSample | None = None
+) -> Result:
+    """Everything short of labelling. Given `patches` of the image, it reads none."""
     method = _method_of(plan)
-    placed = _placed(seeds, scene, method, job)
+    placed = _placed(seeds, masked, method, job)
     applied = isinstance(plan, Model) and plan.space is not None and not method.belongs_to_image
-    if isinstance(plan, Model) and plan.space and plan.space.channels != scene.channels:
+    if isinstance(plan, Model) and plan.space and plan.space.channels != masked.channels:
         raise ValueError(
             f"The model was fitted on {plan.space.channels} channel(s), but this image, read as "
-            f"{scene.image.axes!r}, has {scene.channels}."
+            f"{masked.image.axes!r}, has {masked.channels}."
         )
-    survey = survey or Survey.of(scene, job, method.bleaching)
+    patches = patches or PatchSample.of(masked, job, method.bleaching)
     if isinstance(plan, Model) and applied:
         placed = placed and placed.named_as(plan.names)
         if placed and not (known := np.isin(plan.merged(placed.numbers, placed.numbers), list(plan.names))).all():
             job.note(f"{np.sum(~known)} of the seeds have a class that the model lacks, and had no effect.")
             placed = placed.only(known)
-        return Result.of(Labeller(scene, plan, _look_again(plan, survey, job).lightings[0], placed), None, job)
-    fitted = Fit.of([survey], method, job, [Seeding(scene, placed)] if placed else [])
-    if fitted.study.space.levels and survey.size < scene.size and not scene.lazy:
+        return Result.of(TilePredictor(masked, plan, _look_again(plan, patches, job).lightings[0], placed), None, job)
+    fitted = Fit.of([patches], method, job, [Seeding(masked, placed)] if placed else [])
+    if fitted.study.space.levels and patches.size < masked.size and not masked.lazy:
         # Each value is a class, however rare, so all must be seen.
-        fitted = Fit.of([Survey.of(scene, job, method.bleaching, whole=True)], method, job)
-    return Result.of(Labeller(scene, fitted.model(job), fitted.study.lightings[0], placed), fitted, job)
+        fitted = Fit.of([PatchSample.of(masked, job, method.bleaching, whole=True)], method, job)
+    return Result.of(TilePredictor(masked, fitted.model(job), fitted.study.lightings[0], placed), fitted, job)
 
 
 def fit(
@@ -100,27 +102,27 @@ def fit(
     masks, seeds = ([None] * len(images) if given is None else list(given) for given in (masks, seeds))
     if not images or len(masks) != len(images) or len(seeds) != len(images):
         raise ValueError(f"Give at least one image, and a mask and seeds (or None) for each of the {len(images)}.")
-    pool = Pool(_method_of(method), len(images), job or Job())
+    pool = MultiImageFitter(_method_of(method), len(images), job or Job())
     for image, mask, given in zip(images, masks, seeds, strict=True):
-        pool.add(Scene.of(image, axes, spacing, mask), given)
+        pool.add(MaskedImage.of(image, axes, spacing, mask), given)
     return pool.model()
 
 
-class Pool:
+class MultiImageFitter:
     """Takes a share of each of `size` images, one at a time, and fits a model on them all."""
 
     def __init__(self, method: Method, size: int, job: Job) -> None:
         self._method, self._size, self._job = method, size, job
-        self._surveys: list[Survey] = []
+        self._surveys: list[PatchSample] = []
         self._seedings: list[Seeding] = []
 
-    def add(self, scene: Scene, seeds: Any = None) -> None:
-        placed = _placed(seeds, scene, self._method, self._job)
-        survey = Survey.of(scene, self._job, self._method.bleaching, self._size)
+    def add(self, masked: MaskedImage, seeds: Any = None) -> None:
+        placed = _placed(seeds, masked, self._method, self._job)
+        patches = PatchSample.of(masked, self._job, self._method.bleaching, self._size)
         if placed:
             placed = placed.named_as({n: name for other in self._seedings for n, name in other.seeds.names.items()})
-            self._seedings.append(Seeding(scene, placed, len(self._surveys)))
-        self._surveys.append(survey)
+            self._seedings.append(Seeding(masked, placed, len(self._surveys)))
+        self._surveys.append(patches)
 
     def model(self) -> Model:
         if self._method.belongs_to_image:
@@ -134,16 +136,16 @@ def _method_of(plan: Method | Model) -> Method:
     return plan.method if isinstance(plan, Model) else plan
 
 
-def _placed(seeds: Any, scene: Scene, method: Method, job: Job) -> PlacedSeeds | None:
+def _placed(seeds: Any, masked: MaskedImage, method: Method, job: Job) -> PlacedSeeds | None:
     if seeds is not None and not method.takes_seeds:
         raise ValueError(f"{type(method).__name__} takes no seeds. Use CompetitiveAgglomeration, or drop them.")
-    return place(seeds, scene, job)
+    return place(seeds, masked, job)
 
 
-def _look_again(model: Model, survey: Survey, job: Job) -> Study:
+def _look_again(model: Model, patches: PatchSample, job: Job) -> Study:
     """Find a new image's lighting, and say if it is unlike what the model was fitted on."""
     assert model.space and model.clusters
-    study = Study([survey], job)
+    study = Study([patches], job)
     study.relight(model.space)
     sample = study.sample
     if len(sample):

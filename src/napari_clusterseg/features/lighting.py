@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.grid import Box
 from ..core.job import Job
-from ..core.scene import Scene
 from ..kernels.field import fit_field
 from ..kernels.lanes import WIDTH
-from .windows import Windows
+from ..tiling.grid import Box
+from ..tiling.masked_image import MaskedImage
+from .windows import PatchBatch
 
 # The field is the exponential of a quadratic: these are its terms' powers of z, y and x.
 _POWERS = np.array([(z, y, x) for z in range(3) for y in range(3) for x in range(3) if 0 < z + y + x < 3])
@@ -20,13 +20,13 @@ _BIN = 0.03  # of the histogram of log brightness
 
 
 @dataclass(frozen=True, eq=False)
-class Lighting:
+class BiasField:
     terms: np.ndarray | None = None
     constant: float = 0.0
     gains: np.ndarray | None = None
     sharpening: float = 0.0  # the entropy, in nats, that the field takes out of the histogram
 
-    def over(self, windows: Windows) -> np.ndarray:
+    def over(self, windows: PatchBatch) -> np.ndarray:
         """The light that falls on each flattened pixel, with a mean of 1 over the image."""
         logarithm = np.zeros(windows.dims, np.float32)
         if self.terms is not None:
@@ -41,14 +41,14 @@ class Lighting:
         return np.exp(logarithm, out=logarithm).ravel()
 
 
-EVEN = Lighting()
+EVEN = BiasField()
 
 
 def _centred(coordinate: np.ndarray, length: Any) -> np.ndarray:
     return ((2 * np.minimum(np.maximum(coordinate, 0), length - 1) + 1) / length - 1).astype(np.float32)
 
 
-def estimate_field(brightness: np.ndarray, windows: Windows, index: np.ndarray) -> Lighting:
+def estimate_field(brightness: np.ndarray, windows: PatchBatch, index: np.ndarray) -> BiasField:
     """The field that best sharpens the histogram of `brightness`, taken at `index` with black as zero.
 
     Fields are fitted together with one, two, three and five levels, and judged by entropy. Classes that
@@ -73,7 +73,7 @@ def estimate_field(brightness: np.ndarray, windows: Windows, index: np.ndarray) 
     entropies = [_entropy(np.log(values) - field, values) for field in fields]
     best = int(np.argmin(np.where(np.abs(fields).max(axis=1) < _WIDEST, entropies, np.inf)))
     constant = -float(trials[best] @ means) - float(np.log(np.exp(fields[best]).mean()))
-    return Lighting(trials[best], constant, None, entropies[0] - entropies[best]) if best else EVEN
+    return BiasField(trials[best], constant, None, entropies[0] - entropies[best]) if best else EVEN
 
 
 def _entropy(logarithms: np.ndarray, weights: np.ndarray) -> float:
@@ -83,13 +83,13 @@ def _entropy(logarithms: np.ndarray, weights: np.ndarray) -> float:
     return float(-shares @ np.log(shares))
 
 
-def frame_gains(scene: Scene, job: Job) -> np.ndarray:
+def frame_gains(masked: MaskedImage, job: Job) -> np.ndarray:
     """The mean brightness of the middle of each frame, over that of the first."""
-    middle = tuple(length // 2 for length in scene.shape)
-    means = np.ones(scene.frames)
-    for frame in range(scene.frames):
-        job.report("Measuring bleaching", frame / scene.frames)
-        _, pixels, mask = scene.read(Box(frame, middle, middle).grown((16, 512, 512)))
+    middle = tuple(length // 2 for length in masked.shape)
+    means = np.ones(masked.frames)
+    for frame in range(masked.frames):
+        job.report("Measuring bleaching", frame / masked.frames)
+        _, pixels, mask = masked.read(Box(frame, middle, middle).grown((16, 512, 512)))
         values = pixels if mask is None else pixels[mask]
         values = values[np.isfinite(values)]
         means[frame] = values.mean(dtype=float) if values.size else 0

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .sample import Sample
-from .space import Space
-from .survey import Survey
+from .sample import PixelSample
+from .space import FeatureExtractor
+from .survey import PatchSample
 
 _MOST_UNASKED = 16
 
 
-def few_values(surveys: Sequence[Survey], sample: Sample, n_classes: int | None) -> np.ndarray | None:
+def few_values(surveys: Sequence[PatchSample], sample: PixelSample, n_classes: int | None) -> np.ndarray | None:
     """The distinct pixel values, dark to bright, if they are no more than the classes wanted.
 
     With no count given they must also lie in patches, as labels do and faint noise does not.
@@ -40,11 +40,11 @@ def few_values(surveys: Sequence[Survey], sample: Sample, n_classes: int | None)
     return distinct[np.argsort(distinct.sum(axis=1), kind="stable")]
 
 
-def _patchy(sample: Sample, change_rate: float) -> bool:
+def _patchy(sample: PixelSample, change_rate: float) -> bool:
     return len(sample) < 64 or (change_rate < 0.25 and not sample.blank)
 
 
-def ranked(space: Space, values: np.ndarray) -> tuple[Space, np.ndarray]:
+def ranked(space: FeatureExtractor, values: np.ndarray) -> tuple[FeatureExtractor, np.ndarray]:
     """A space in which `values` lie whole steps apart, however close they are, and their places in it."""
     levels = tuple(np.unique(channel) for channel in values.T)
     ranks = np.transpose([np.searchsorted(*pair) for pair in zip(levels, values.T, strict=True)])

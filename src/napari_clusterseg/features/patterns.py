@@ -7,22 +7,22 @@ import numpy as np
 from ..kernels.filters import slope
 from ..kernels.kmeans import lloyd
 from . import scales
-from .sample import Sample, lattice
-from .space import Space, Tile
+from .sample import PixelSample, lattice
+from .space import FeatureExtractor, FeatureTile
 from .tone import is_mostly_dark
 
-Look = Callable[[Space], Sample]
+Look = Callable[[FeatureExtractor], PixelSample]
 LINE_SCALE = 3.0
 LINE_KNEE = 0.06  # lines are sought in the logarithm above this, where a step of 1% is a hundredth of it
 
 
-def grey(space: Space, colour: bool, weights: tuple[float, ...] | None) -> Space:
+def grey(space: FeatureExtractor, colour: bool, weights: tuple[float, ...] | None) -> FeatureExtractor:
     """One plane to find patterns in. Of colours, green: it is the sharpest, and blood and most stains absorb it."""
     shares = np.array((0.0, 1.0, 0.0) if colour else weights or [1.0] * space.channels)
     return space.replace(mix=[shares / shares.sum()], smoothing=0.0)
 
 
-def for_texture(plain: Space, look: Look) -> tuple[Space, Sample]:
+def for_texture(plain: FeatureExtractor, look: Look) -> tuple[FeatureExtractor, PixelSample]:
     """Grain relative to its average, with the local mean as a lesser feature."""
     space = plain.replace(pattern="texture")
     sample = look(space)
@@ -31,7 +31,7 @@ def for_texture(plain: Space, look: Look) -> tuple[Space, Sample]:
     return space.replace(metric=[[0, 1 / fine, 0], [0, 0, 0.7 / coarse], [0.15 / spread, 0, 0]]), sample
 
 
-def is_fine_grained(sample: Sample, channel: int) -> bool:
+def is_fine_grained(sample: PixelSample, channel: int) -> bool:
     """The cheap sign of texture: brightness changes within a few pixels, about as far up as down."""
     centred = sample.smooth[channel] - sample.smooth[channel].mean()
     squares = centred * centred
@@ -41,7 +41,7 @@ def is_fine_grained(sample: Sample, channel: int) -> bool:
     )
 
 
-def has_two_grains(textures: Sample) -> bool:
+def has_two_grains(textures: PixelSample) -> bool:
     """Whether the grain falls into two clear kinds of about the same mean brightness."""
     mean, *grains = textures.raw
     for grain in grains:
@@ -64,13 +64,13 @@ def has_valley(values: np.ndarray) -> bool:
     return bool(((counts < 0.4 * rim) & (rim > 0.04 * len(values))).any())
 
 
-def is_mostly_smooth(sample: Sample) -> bool:
+def is_mostly_smooth(sample: PixelSample) -> bool:
     """The cheap sign that brightness will not part the classes: it drifts over long distances, and seldom jumps."""
     drifts = sample.smooth_rise.sum(axis=0).mean() < 0.008 * sample.smooth.var(axis=1).sum()
     return bool(drifts and not is_mostly_dark(sample.smooth).all())
 
 
-def find_lines(tile: Tile) -> tuple[str, bool]:
+def find_lines(tile: FeatureTile) -> tuple[str, bool]:
     """Whether dark or bright lines are the stronger, and whether they are the main detail in the image."""
     windows = tile.windows
     smooth = scales.blur(tile.planes, LINE_SCALE, windows, tile.valid)

@@ -8,26 +8,26 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ..core.cached import cached_property
-from ..core.grid import Extent
 from ..kernels.probe import choose_steps, probe
+from ..tiling.grid import Extent
 from .colour import mixed
-from .space import Tile
-from .windows import Windows
+from .space import FeatureTile
+from .windows import PatchBatch
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PixelSample:
     """Arrays of (feature, point). A rise is the mean squared step to the next pixel."""
 
     raw: np.ndarray
     raw_rise: np.ndarray
     smooth: np.ndarray
     smooth_rise: np.ndarray
-    sources: list[tuple[Tile, np.ndarray]]  # the tile of each image, and the points' index in it
+    sources: list[tuple[FeatureTile, np.ndarray]]  # the tile of each image, and the points' index in it
     is_texture: bool = False
 
     @classmethod
-    def of(cls, tiles: Sequence[Tile], most: float, is_texture: bool = False) -> "Sample":
+    def of(cls, tiles: Sequence[FeatureTile], most: float, is_texture: bool = False) -> "PixelSample":
         sources, parts = [], []
         for tile in tiles:
             index = lattice(tile.windows, tile.valid, most / len(tiles))
@@ -42,12 +42,12 @@ class Sample:
         raw, raw_rise, smooth, smooth_rise = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
         return cls(raw, raw_rise, smooth, smooth_rise, sources, is_texture)
 
-    def mixed(self, matrix: np.ndarray) -> "Sample":
+    def mixed(self, matrix: np.ndarray) -> "PixelSample":
         """The sample under a linear map. Rises are mapped as if the features were independent."""
         maps = (matrix, matrix**2) * 2
         planes = (self.raw, self.raw_rise, self.smooth, self.smooth_rise)
         raw, raw_rise, smooth, smooth_rise = map(mixed, planes, maps)
-        return Sample(raw, raw_rise, smooth, smooth_rise, self.sources)
+        return PixelSample(raw, raw_rise, smooth, smooth_rise, self.sources)
 
     def __len__(self) -> int:
         return self.raw.shape[1]
@@ -84,11 +84,11 @@ class Sample:
         return bool((self.coherence < 0.02 + 4 / math.sqrt(len(self))).all())
 
 
-def rows(windows: Windows) -> np.ndarray:
+def rows(windows: PatchBatch) -> np.ndarray:
     return windows.pixels.reshape(windows.size, -1)
 
 
-def lattice(windows: Windows, valid: np.ndarray | None, most: float, coarse: bool = False) -> np.ndarray:
+def lattice(windows: PatchBatch, valid: np.ndarray | None, most: float, coarse: bool = False) -> np.ndarray:
     """At most about `most` valid pixels of the windows' cores, by flattened index.
 
     Those beside an invalid pixel are left out where there are enough others. A `coarse` lattice may pass over whole

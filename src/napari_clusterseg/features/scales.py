@@ -7,22 +7,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..core.grid import Extent, add
-from ..core.scene import Steps
 from ..kernels import filters
 from ..kernels.lanes import WIDTH
 from ..kernels.memory import aligned
-from .windows import Windows, reach
+from ..tiling.grid import Extent, add
+from ..tiling.masked_image import RelativeSpacing, halo_of
+from .windows import PatchBatch
 
 Pass = tuple[int, int, tuple[float, float, float]]  # axis, dilation, taps
 _STRIP = 4096  # values that a blur takes through all its passes at once
 
 
 @lru_cache(maxsize=256)
-def _passes(sigma: float, steps: Steps, already: float) -> tuple[Pass, ...]:
+def _passes(sigma: float, relative_spacing: RelativeSpacing, already: float) -> tuple[Pass, ...]:
     """Five-tap filters that take a blur of `already` to `sigma`. Their taps spread as the image smooths."""
     passes = []
-    for axis, step in enumerate(steps):
+    for axis, step in enumerate(relative_spacing):
         done, wanted = (already / step) ** 2, (sigma / step) ** 2
         while wanted - done > 0.02:
             variance = min(wanted - done, max(1, 3 * done))
@@ -33,8 +33,8 @@ def _passes(sigma: float, steps: Steps, already: float) -> tuple[Pass, ...]:
     return tuple(passes)
 
 
-def blur_reach(sigma: float, steps: Steps, already: float = 0.0) -> Extent:
-    passes = _passes(sigma, steps, already)
+def blur_reach(sigma: float, relative_spacing: RelativeSpacing, already: float = 0.0) -> Extent:
+    passes = _passes(sigma, relative_spacing, already)
     return tuple(sum(d * (2 if taps[2] else 1) for a, d, taps in passes if a == axis) for axis in range(3))
 
 
@@ -48,10 +48,10 @@ def _flattened(passes: tuple[Pass, ...], strides: Extent) -> tuple[np.ndarray, n
 
 
 def blur(
-    planes: np.ndarray, sigma: float, windows: Windows, valid: np.ndarray | None, already: float = 0.0
+    planes: np.ndarray, sigma: float, windows: PatchBatch, valid: np.ndarray | None, already: float = 0.0
 ) -> np.ndarray:
     """A near-Gaussian blur in which only `valid` pixels count."""
-    if not (passes := _passes(sigma, windows.steps, already)):
+    if not (passes := _passes(sigma, windows.relative_spacing, already)):
         return planes
     offsets, taps, margins = _flattened(passes, windows.strides)
     source = planes
@@ -67,64 +67,66 @@ def blur(
 
 
 def _cascade(
-    planes: np.ndarray, sigmas: tuple[float, ...], windows: Windows, valid: np.ndarray | None
+    planes: np.ndarray, sigmas: tuple[float, ...], windows: PatchBatch, valid: np.ndarray | None
 ) -> Iterator[np.ndarray]:
     for already, sigma in pairwise((0.0, *sigmas)):
         planes = blur(planes, sigma, windows, valid, already)
         yield planes
 
 
-def _cascade_reach(sigmas: tuple[float, ...], steps: Steps) -> Extent:
-    return add(*(blur_reach(sigma, steps, already) for already, sigma in pairwise((0.0, *sigmas))))
+def _cascade_reach(sigmas: tuple[float, ...], relative_spacing: RelativeSpacing) -> Extent:
+    return add(*(blur_reach(sigma, relative_spacing, already) for already, sigma in pairwise((0.0, *sigmas))))
 
 
-def _flat(steps: Steps) -> bool:
-    return math.inf in steps
+def _flat(relative_spacing: RelativeSpacing) -> bool:
+    return math.inf in relative_spacing
 
 
-def _grain_scale(steps: Steps) -> float:
-    return 4.0 if _flat(steps) else 2.0
+def _grain_scale(relative_spacing: RelativeSpacing) -> float:
+    return 4.0 if _flat(relative_spacing) else 2.0
 
 
-def _grain(band: np.ndarray, windows: Windows, valid: np.ndarray | None) -> np.ndarray:
+def _grain(band: np.ndarray, windows: PatchBatch, valid: np.ndarray | None) -> np.ndarray:
     """The square root of a band's local amplitude, which varies as much in smooth parts as in rough ones."""
-    return np.sqrt(blur(np.abs(band), _grain_scale(windows.steps), windows, valid))
+    return np.sqrt(blur(np.abs(band), _grain_scale(windows.relative_spacing), windows, valid))
 
 
-def texture(planes: np.ndarray, windows: Windows, valid: np.ndarray | None) -> np.ndarray:
+def texture(planes: np.ndarray, windows: PatchBatch, valid: np.ndarray | None) -> np.ndarray:
     """The local mean of the first plane, and the strength of its fine and its coarse grain."""
     fine, coarse, mean = _cascade(planes[:1], (1.0, 2.0, 4.0), windows, valid)
     return np.concatenate([mean, _grain(np.concatenate([planes[:1] - fine, fine - coarse]), windows, valid)])
 
 
-def texture_reach(steps: Steps) -> Extent:
-    grain = add(_cascade_reach((1.0, 2.0), steps), blur_reach(_grain_scale(steps), steps))
-    return tuple(map(max, grain, _cascade_reach((1.0, 2.0, 4.0), steps)))
+def texture_reach(relative_spacing: RelativeSpacing) -> Extent:
+    grain = add(
+        _cascade_reach((1.0, 2.0), relative_spacing), blur_reach(_grain_scale(relative_spacing), relative_spacing)
+    )
+    return tuple(map(max, grain, _cascade_reach((1.0, 2.0, 4.0), relative_spacing)))
 
 
-def _ridge_scales(steps: Steps) -> tuple[float, ...]:
-    return (2.0, 4.0) if _flat(steps) else (1.0, 2.0)
+def _ridge_scales(relative_spacing: RelativeSpacing) -> tuple[float, ...]:
+    return (2.0, 4.0) if _flat(relative_spacing) else (1.0, 2.0)
 
 
-def ridge_strength(smooth: np.ndarray, sigma: float, windows: Windows, sign: float, out: np.ndarray) -> None:
+def ridge_strength(smooth: np.ndarray, sigma: float, windows: PatchBatch, sign: float, out: np.ndarray) -> None:
     """Raise `out` to the strength of dark (`sign` 1) or bright (-1) lines in a plane blurred by `sigma`."""
     spans = np.ceil(sigma / windows.lengths).astype(np.int64)
     filters.ridges(smooth, windows.offsets * spans, spans * windows.lengths / sigma, sign, out)
 
 
-def ridges(planes: np.ndarray, windows: Windows, valid: np.ndarray | None, sign: float) -> np.ndarray:
+def ridges(planes: np.ndarray, windows: PatchBatch, valid: np.ndarray | None, sign: float) -> np.ndarray:
     """The first plane, and how much each pixel looks like a line."""
     out = np.zeros((2, planes.shape[1]), np.float32)
     out[0] = planes[0]
-    sigmas = _ridge_scales(windows.steps)
+    sigmas = _ridge_scales(windows.relative_spacing)
     for sigma, smooth in zip(sigmas, _cascade(planes[:1], sigmas, windows, valid), strict=True):
         ridge_strength(smooth[0], sigma, windows, sign, out[1])
     return out
 
 
-def ridges_reach(steps: Steps) -> Extent:
-    sigmas = _ridge_scales(steps)
-    return add(_cascade_reach(sigmas, steps), reach(sigmas[-1], steps))
+def ridges_reach(relative_spacing: RelativeSpacing) -> Extent:
+    sigmas = _ridge_scales(relative_spacing)
+    return add(_cascade_reach(sigmas, relative_spacing), halo_of(sigmas[-1], relative_spacing))
 
 
 _BANK_LEVELS = ("raw", "fine", "medium", "coarse")
@@ -136,13 +138,13 @@ def bank_kinds(planes: int) -> list[str]:
     return [level for level in _BANK_LEVELS for _ in range(planes)] + list(_BANK_SHAPES)
 
 
-def _bank_scales(steps: Steps) -> tuple[float, ...]:
-    return (1.0, 2.0, 4.0, 8.0) if _flat(steps) else (0.5, 1.0, 2.0, 3.0)
+def _bank_scales(relative_spacing: RelativeSpacing) -> tuple[float, ...]:
+    return (1.0, 2.0, 4.0, 8.0) if _flat(relative_spacing) else (0.5, 1.0, 2.0, 3.0)
 
 
-def bank(planes: np.ndarray, windows: Windows, valid: np.ndarray | None) -> np.ndarray:
+def bank(planes: np.ndarray, windows: PatchBatch, valid: np.ndarray | None) -> np.ndarray:
     """Every plane as it is and at three scales, then the first's bands, lines and grain: what seeds choose among."""
-    *sigmas, widest = _bank_scales(windows.steps)
+    *sigmas, widest = _bank_scales(windows.relative_spacing)
     out = np.empty((len(bank_kinds(len(planes))), windows.size), np.float32)
     levels, shapes = out[: -len(_BANK_SHAPES)].reshape(len(_BANK_LEVELS), len(planes), -1), out[-len(_BANK_SHAPES) :]
     for level, smooth in zip(levels, (planes, *_cascade(planes, tuple(sigmas), windows, valid)), strict=True):
@@ -158,8 +160,10 @@ def bank(planes: np.ndarray, windows: Windows, valid: np.ndarray | None) -> np.n
     return out
 
 
-def bank_reach(steps: Steps) -> Extent:
-    sigmas = _bank_scales(steps)
-    lines = add(_cascade_reach(sigmas[:3], steps), reach(sigmas[2], steps))
-    grain = add(_cascade_reach(sigmas[:2], steps), blur_reach(_grain_scale(steps), steps))
-    return tuple(map(max, _cascade_reach(sigmas, steps), lines, grain))
+def bank_reach(relative_spacing: RelativeSpacing) -> Extent:
+    sigmas = _bank_scales(relative_spacing)
+    lines = add(_cascade_reach(sigmas[:3], relative_spacing), halo_of(sigmas[2], relative_spacing))
+    grain = add(
+        _cascade_reach(sigmas[:2], relative_spacing), blur_reach(_grain_scale(relative_spacing), relative_spacing)
+    )
+    return tuple(map(max, _cascade_reach(sigmas, relative_spacing), lines, grain))

@@ -8,21 +8,21 @@ from pydantic import Field, model_validator
 
 from ..core.cached import cached_property
 from ..core.frozen import Frozen, Matrix, Vector
-from ..core.grid import Extent, add
-from ..core.scene import Steps
 from ..kernels.memory import aligned
 from ..kernels.pixels import compress, unpack
+from ..tiling.grid import Extent, add
+from ..tiling.masked_image import RelativeSpacing, halo_of
 from . import scales
 from .colour import CONVERSIONS, amounts, mixed
-from .lighting import EVEN, Lighting
-from .windows import Windows, is_planar, reach
+from .lighting import EVEN, BiasField
+from .windows import PatchBatch, is_planar
 
 
 @dataclass(eq=False)
-class Tile:
+class FeatureTile:
     """Features of some windows, flattened. `valid` is None where every pixel is."""
 
-    windows: Windows
+    windows: PatchBatch
     planes: np.ndarray
     valid: np.ndarray | None
     smoothing: float
@@ -40,7 +40,7 @@ class Tile:
         return self.masked(self.windows.in_image())
 
 
-class Space(Frozen):
+class FeatureExtractor(Frozen):
     """Steps, in the order of the fields. No step but shading and bleaching looks at a new image as a whole."""
 
     low: Vector  # each channel is clipped to low..high, and becomes (value - zero) × gain
@@ -85,22 +85,22 @@ class Space(Frozen):
     def features(self) -> int:
         return self._pattern_planes if self.metric is None else len(self.metric)
 
-    def plain(self, smoothing: float) -> "Space":
+    def plain(self, smoothing: float) -> "FeatureExtractor":
         """The clipped and scaled channels alone, in which lighting is judged."""
-        return Space(low=self.low, high=self.high, zero=self.zero, gain=self.gain, smoothing=smoothing)
+        return FeatureExtractor(low=self.low, high=self.high, zero=self.zero, gain=self.gain, smoothing=smoothing)
 
-    def reach(self, steps: Steps) -> Extent:
+    def reach(self, relative_spacing: RelativeSpacing) -> Extent:
         """The halo that a tile's smoothed features need."""
-        smoothing = scales.blur_reach(self.smoothing, steps)
+        smoothing = scales.blur_reach(self.smoothing, relative_spacing)
         if self.pattern == "none":
             return smoothing
         reaches = {"texture": scales.texture_reach, "scales": scales.bank_reach}
-        return add(smoothing, reaches.get(self.pattern, scales.ridges_reach)(steps))
+        return add(smoothing, reaches.get(self.pattern, scales.ridges_reach)(relative_spacing))
 
-    def sample_reach(self, steps: Steps) -> Extent:
-        return tuple(map(max, self.reach(steps), reach(1, steps)))
+    def sample_reach(self, relative_spacing: RelativeSpacing) -> Extent:
+        return tuple(map(max, self.reach(relative_spacing), halo_of(1, relative_spacing)))
 
-    def tile(self, windows: Windows, lighting: Lighting = EVEN) -> Tile:
+    def tile(self, windows: PatchBatch, lighting: BiasField = EVEN) -> FeatureTile:
         planes, valid = self._unpacked(windows)
         if lighting is not EVEN:
             planes /= lighting.over(windows)
@@ -112,9 +112,9 @@ class Space(Frozen):
         planes = self._patterned(planes, windows, valid)
         if self.metric is not None:
             planes = mixed(planes, self.metric)
-        return Tile(windows, planes, valid, self.smoothing)
+        return FeatureTile(windows, planes, valid, self.smoothing)
 
-    def _unpacked(self, windows: Windows) -> tuple[np.ndarray, np.ndarray | None]:
+    def _unpacked(self, windows: PatchBatch) -> tuple[np.ndarray, np.ndarray | None]:
         pixels = windows.pixels
         planes = aligned((self.channels, windows.size))
         scaling = np.array([self.low, self.high, self.zero, self.gain]).T.copy()
@@ -131,7 +131,7 @@ class Space(Frozen):
             planes[channel] = np.searchsorted((levels[1:] + levels[:-1]) / 2, pixels[..., channel]).ravel()
         return planes, valid
 
-    def _patterned(self, planes: np.ndarray, windows: Windows, valid: np.ndarray | None) -> np.ndarray:
+    def _patterned(self, planes: np.ndarray, windows: PatchBatch, valid: np.ndarray | None) -> np.ndarray:
         match self.pattern:
             case "none":
                 return planes

@@ -3,17 +3,17 @@
 import numpy as np
 
 from .colour import log_transmittance
-from .sample import Sample
-from .space import Space
+from .sample import PixelSample
+from .space import FeatureExtractor
 
 _SATURATION = [(0.1, 0.25), (0.1, 0.2), (0, 0)]
 
 
-def _logarithms(sample: Sample) -> np.ndarray:
+def _logarithms(sample: PixelSample) -> np.ndarray:
     return log_transmittance(sample.smooth[:, :: len(sample) // 2048 + 1].copy())
 
 
-def looks_stained(sample: Sample) -> bool:
+def looks_stained(sample: PixelSample) -> bool:
     """Whether RGB from 0 to 1 is bright, free of much noise, and a mixture of two absorbing colours at most."""
     if sample.smooth[:, ::8].max(axis=0).mean() < 0.35 or sample.coherence.max() < 0.7:
         return False
@@ -23,7 +23,7 @@ def looks_stained(sample: Sample) -> bool:
     return bool(third < 0.012 * first and second > 0.002 * first)
 
 
-def stain_space(space: Space, sample: Sample) -> Space:
+def stain_space(space: FeatureExtractor, sample: PixelSample) -> FeatureExtractor:
     """Optical density or, where one stain is brown and the other blue, the amount of each.
 
     Amounts saturate, and blue counts only where it outweighs brown. So strong and weak brown are one

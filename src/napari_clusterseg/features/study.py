@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from ..core.cached import cached_property
-from ..core.grid import add
 from ..core.job import Job
+from ..tiling.grid import add
+from ..tiling.masked_image import halo_of
 from . import patterns, scales, stains, tone
-from .lighting import EVEN, Lighting, estimate_field
+from .lighting import EVEN, BiasField, estimate_field
 from .options import FeatureOptions
-from .sample import Sample, lattice
-from .space import Space
-from .survey import Survey
-from .windows import Windows, reach
+from .sample import PixelSample, lattice
+from .space import FeatureExtractor
+from .survey import PatchSample
+from .windows import PatchBatch
 
 _POINTS = 8192
 _CLEAR_SHADING, _SOME_SHADING = 0.1, 0.03  # nats of sharpening
@@ -23,23 +24,23 @@ _CLEAR_SHADING, _SOME_SHADING = 0.1, 0.03  # nats of sharpening
 class Study:
     """Surveys of images, with the space and the lighting in which they are seen."""
 
-    space: Space
+    space: FeatureExtractor
     weights: tuple[float, ...] | None = None  # the user's own, of each channel
     is_ramp = False  # whether shading was left in, as the only thing to cut into classes
 
-    def __init__(self, surveys: Sequence[Survey], job: Job, effort: int = 1) -> None:
+    def __init__(self, surveys: Sequence[PatchSample], job: Job, effort: int = 1) -> None:
         self.surveys, self.job, self.effort = surveys, job, effort
         self.lightings = [EVEN] * len(surveys)
         self.choices: list[str] = []  # what was chosen, in a user's words
-        self._stacks: dict[Any, Windows] = {}
-        self._last: tuple[Space, list[Lighting], Sample] | None = None
+        self._stacks: dict[Any, PatchBatch] = {}
+        self._last: tuple[FeatureExtractor, list[BiasField], PixelSample] | None = None
 
     @property
-    def solid(self) -> bool:
-        return self.surveys[0].solid
+    def is_3d(self) -> bool:
+        return self.surveys[0].is_3d
 
     @property
-    def sample(self) -> Sample:
+    def sample(self) -> PixelSample:
         return self.look(self.space)
 
     @property
@@ -62,29 +63,29 @@ class Study:
         has_edges = rises.max() > 80 * noise + (0.01 * level) ** 2
         return not (has_edges or values.std() > 0.05 * level + 1.6 * np.sqrt(noise) or patterns.has_valley(values))
 
-    def stacks(self, space: Space) -> list[Windows]:
+    def stacks(self, space: FeatureExtractor) -> list[PatchBatch]:
         """Windows of each image, with the halo that `space` needs."""
-        pixels: float = (2**18 if self.solid else 2**17) * (1 if space.pattern == "none" else 3)
+        pixels: float = (2**18 if self.is_3d else 2**17) * (1 if space.pattern == "none" else 3)
         pixels *= self._share(space) / len(self.surveys)
-        keys = [(survey, space.sample_reach(survey.steps), pixels) for survey in self.surveys]
+        keys = [(survey, space.sample_reach(survey.relative_spacing), pixels) for survey in self.surveys]
         self._stacks = {key: self._stacks.get(key) or key[0].windows(*key[1:]) for key in keys} | self._stacks
         return [self._stacks[key] for key in keys]
 
-    def look(self, space: Space) -> Sample:
+    def look(self, space: FeatureExtractor) -> PixelSample:
         if not self._last or self._last[0] is not space or self._last[1] is not self.lightings:
             self._last = space, self.lightings, self._sampled(space)
         return self._last[2]
 
-    def _sampled(self, space: Space) -> Sample:
+    def _sampled(self, space: FeatureExtractor) -> PixelSample:
         self.job.check()
         tiles = list(map(space.tile, self.stacks(space), self.lightings))
-        return Sample.of(tiles, self._share(space) * _POINTS, space.pattern == "texture")
+        return PixelSample.of(tiles, self._share(space) * _POINTS, space.pattern == "texture")
 
-    def _share(self, space: Space) -> float:
+    def _share(self, space: FeatureExtractor) -> float:
         """How many times the usual sample to take: less of an image with many channels."""
         return self.effort * max(0.25, min(1, 3 / space.channels))
 
-    def narrow(self, space: Space, metric: np.ndarray) -> None:
+    def narrow(self, space: FeatureExtractor, metric: np.ndarray) -> None:
         """Settle on `space` under a metric, reusing the look that was taken at it."""
         sample, self.space = self.look(space), space.replace(metric=metric)
         self._last = self.space, self.lightings, sample.mixed(metric)
@@ -98,7 +99,9 @@ class Study:
         is_colour = self._is_colour(options)
         ones = np.ones(channels)
         smoothing = self._smoothing(options.smoothing)
-        ranges = tone.value_ranges(self.stacks(Space(low=ones, high=ones, zero=ones, gain=ones, smoothing=smoothing)))
+        ranges = tone.value_ranges(
+            self.stacks(FeatureExtractor(low=ones, high=ones, zero=ones, gain=ones, smoothing=smoothing))
+        )
         if ranges is None:
             return False
         self.space = _plain_space(*ranges, together=is_colour or not options.balance, smoothing=smoothing)
@@ -128,11 +131,11 @@ class Study:
             return survey.colour
         return options.colour != "channels" and survey.channels == 3
 
-    def relight(self, space: Space) -> None:
+    def relight(self, space: FeatureExtractor) -> None:
         """Take a fitted `space`, and find each image's own lighting as it says."""
         self.space = space
         gains = [survey.gains if space.bleaching else None for survey in self.surveys]
-        self.lightings = [EVEN if gain is None else Lighting(gains=gain) for gain in gains]
+        self.lightings = [EVEN if gain is None else BiasField(gains=gain) for gain in gains]
         if space.shading:
             self._light(self._fields())
 
@@ -151,7 +154,7 @@ class Study:
             self.space = self.space.replace(shading=True)
             self._light(fields)
 
-    def _fields(self) -> list[Lighting]:
+    def _fields(self) -> list[BiasField]:
         # Always seen the same way, so that a loaded model finds the field that its fit found.
         plain = self.space.plain(self._smoothing(1.0))
         if plain.zero.any():  # with values far below zero, light is not what multiplies them
@@ -172,11 +175,11 @@ class Study:
         return study
 
     def _smoothing(self, sigma: float) -> float:
-        return sigma / 2 if self.solid else sigma
+        return sigma / 2 if self.is_3d else sigma
 
-    def _light(self, fields: list[Lighting]) -> None:
+    def _light(self, fields: list[BiasField]) -> None:
         self.lightings = [
-            Lighting(field.terms, field.constant, before.gains) if field.sharpening > _SOME_SHADING else before
+            BiasField(field.terms, field.constant, before.gains) if field.sharpening > _SOME_SHADING else before
             for field, before in zip(fields, self.lightings, strict=True)
         ]
 
@@ -193,14 +196,17 @@ class Study:
         self.space = space
         return True
 
-    def _use_lines(self, is_colour: bool, first: Sample, asked: bool) -> bool:
+    def _use_lines(self, is_colour: bool, first: PixelSample, asked: bool) -> bool:
         if not asked and (not patterns.is_mostly_smooth(first) or patterns.has_valley(self.sample.smooth.sum(axis=0))):
             return False
         space = patterns.grey(self.space, is_colour, self.weights).replace(
             knees=np.tile([0, patterns.LINE_KNEE], (self.space.channels, 1))
         )
         survey = self.surveys[0]
-        halo = add(scales.blur_reach(patterns.LINE_SCALE, survey.steps), reach(patterns.LINE_SCALE, survey.steps))
+        halo = add(
+            scales.blur_reach(patterns.LINE_SCALE, survey.relative_spacing),
+            halo_of(patterns.LINE_SCALE, survey.relative_spacing),
+        )
         kind, clear = patterns.find_lines(space.tile(survey.windows(halo, 2**19, 32), self.lightings[0]))
         if not asked and not clear:
             return False
@@ -216,7 +222,7 @@ class Study:
             self.space = self.space.replace(mix=tone.balanced(self.sample))
 
 
-def _plain_space(low: np.ndarray, high: np.ndarray, together: bool, smoothing: float) -> Space:
+def _plain_space(low: np.ndarray, high: np.ndarray, together: bool, smoothing: float) -> FeatureExtractor:
     """Channels from about 0 to 1. Stored zero stays zero, as shading and stain need, where it can be black."""
     span = high - low
     can_be_black = (low > -0.25 * span) & (high < 1000 * span)
@@ -229,4 +235,4 @@ def _plain_space(low: np.ndarray, high: np.ndarray, together: bool, smoothing: f
     if not together and span.any():
         gain *= span > 0  # or evening out the light would print its field on a constant channel
     low, high = tone.widened(low, high)
-    return Space(low=low, high=high, zero=zero, gain=gain, smoothing=smoothing)
+    return FeatureExtractor(low=low, high=high, zero=zero, gain=gain, smoothing=smoothing)

@@ -8,12 +8,12 @@ from itertools import islice
 
 import numpy as np
 
-from ..core.grid import Box, Extent, cell_shape
 from ..core.job import Job
-from ..core.scene import Patch, Scene, Steps
-from ..core.threads import spread
+from ..tiling.grid import Box, Extent, cell_shape
+from ..tiling.masked_image import MaskedImage, Patch, RelativeSpacing
+from ..tiling.threads import parallel_map
 from .lighting import frame_gains
-from .windows import Windows
+from .windows import PatchBatch
 
 MOST_PIXELS = 2**23  # of one image; a smaller image is seen whole
 _SITES = 64
@@ -23,30 +23,32 @@ _IRRATIONAL = 1.22074408460576 ** -np.arange(1.0, 4.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class PatchSample:
     """Sites of equal shape, spread over one image and held in memory."""
 
     sites: list[Patch]
     shape: Extent
-    steps: Steps
+    relative_spacing: RelativeSpacing
     channels: int
     colour: bool
     gains: np.ndarray | None  # of each frame, where bleaching is to be corrected
 
     @classmethod
-    def of(cls, scene: Scene, job: Job, bleaching: bool = False, among: int = 1, whole: bool = False) -> "Survey":
-        """Survey `scene`. As one `among` many it gets a share, and lets go of the rest of the image."""
-        budget = min(MOST_PIXELS, 4 * MOST_PIXELS // among) * 4 // max(4, scene.channels)
-        boxes: Iterator[Box] = map(scene.whole, range(scene.frames))
-        is_whole = whole or (scene.size <= budget and scene.frames <= _MOST_FRAMES)
+    def of(
+        cls, masked: MaskedImage, job: Job, bleaching: bool = False, among: int = 1, whole: bool = False
+    ) -> "PatchSample":
+        """Survey `masked`. As one `among` many it gets a share, and lets go of the rest of the image."""
+        budget = min(MOST_PIXELS, 4 * MOST_PIXELS // among) * 4 // max(4, masked.channels)
+        boxes: Iterator[Box] = map(masked.whole, range(masked.frames))
+        is_whole = whole or (masked.size <= budget and masked.frames <= _MOST_FRAMES)
         if not is_whole:
-            boxes = _spread_sites(scene, max(1024, budget // _SITES))
+            boxes = _spread_sites(masked, max(1024, budget // _SITES))
 
         def read(box: Box) -> Patch | None:
             """None where there is nothing to see."""
-            if not is_whole and (mask := scene.read_mask(box)) is not None and not mask.any():
+            if not is_whole and (mask := masked.read_mask(box)) is not None and not mask.any():
                 return None
-            _, pixels, mask = site = scene.read(box)
+            _, pixels, mask = site = masked.read(box)
             if (mask is not None and not mask.any()) or not (is_whole or np.isfinite(pixels).any()):
                 return None
             return (
@@ -54,22 +56,24 @@ class Survey:
             )
 
         sites: list[Patch] = []
-        while batch := list(islice(boxes, (scene.frames if is_whole else _SITES) - len(sites))):
-            sites += filter(None, spread(read, batch, job, "Sampling" * scene.lazy, most=8 if scene.lazy else 1))
+        while batch := list(islice(boxes, (masked.frames if is_whole else _SITES) - len(sites))):
+            sites += filter(
+                None, parallel_map(read, batch, job, "Sampling" * masked.lazy, most=8 if masked.lazy else 1)
+            )
         if not sites:
             raise ValueError("Nothing is left to segment: every pixel is masked out, transparent or NaN.")
-        gains = frame_gains(scene, job) if bleaching and scene.frames > 1 else None
-        return cls(sites, scene.shape, scene.steps, scene.channels, bool(scene.image.colour), gains)
+        gains = frame_gains(masked, job) if bleaching and masked.frames > 1 else None
+        return cls(sites, masked.shape, masked.relative_spacing, masked.channels, bool(masked.image.colour), gains)
 
     @property
-    def solid(self) -> bool:
+    def is_3d(self) -> bool:
         return min(self.shape) > 1
 
     @property
     def size(self) -> int:
         return len(self.sites) * math.prod(self.sites[0].box.shape)
 
-    def windows(self, halo: Extent, pixels: float, side: int = 4) -> Windows:
+    def windows(self, halo: Extent, pixels: float, side: int = 4) -> PatchBatch:
         """Windows of about `pixels` in all, halos included, with cores of at least `side`."""
         site_shape = self.sites[0].box.shape
         core = tuple(min(length, max(side, 2 * reach)) for length, reach in zip(site_shape, halo, strict=True))
@@ -78,7 +82,7 @@ class Survey:
         else:
             count = max(4, pixels / math.prod(c + 2 * reach for c, reach in zip(core, halo, strict=True)))
             places = self._places(core, count)
-        return Windows.at(places, core, halo, self.shape, self.steps)
+        return PatchBatch.at(places, core, halo, self.shape, self.relative_spacing)
 
     def _places(self, core: Extent, count: float) -> list[tuple[Patch, np.ndarray]]:
         shape = self.sites[0].box.shape
@@ -112,17 +116,17 @@ def _even_places(shape: Extent, first: int, count: int) -> np.ndarray:
     return places[np.argsort(np.ravel_multi_index(tuple(places.T), shape))]  # in memory order
 
 
-def _spread_sites(scene: Scene, pixels: int) -> Iterator[Box]:
+def _spread_sites(masked: MaskedImage, pixels: int) -> Iterator[Box]:
     """Cells of a grid over all frames, in an even order."""
-    cell = cell_shape(scene.shape, pixels)
-    sides = tuple(map(min, cell, scene.shape))
-    counts = (scene.frames, *(-(-length // side) for length, side in zip(scene.shape, cell, strict=True)))
+    cell = cell_shape(masked.shape, pixels)
+    sides = tuple(map(min, cell, masked.shape))
+    counts = (masked.frames, *(-(-length // side) for length, side in zip(masked.shape, cell, strict=True)))
     cells = math.prod(counts)
     stride = next(s for s in range(int(cells * 0.618), 2 * cells + 1) if math.gcd(s, cells) == 1)
 
     def box(turn: int) -> Box:
         frame, *place = map(int, np.unravel_index(turn * stride % cells, counts))
-        start = tuple(min(p * c, n - s) for p, c, n, s in zip(place, cell, scene.shape, sides, strict=True))
+        start = tuple(min(p * c, n - s) for p, c, n, s in zip(place, cell, masked.shape, sides, strict=True))
         return Box(frame, start, tuple(a + side for a, side in zip(start, sides, strict=True)))
 
     return map(box, range(cells))

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.scene import native
 from ..kernels.probe import shared_extremes
-from .sample import Sample, lattice, rows
-from .windows import Windows
+from ..tiling.masked_image import native
+from .sample import PixelSample, lattice, rows
+from .windows import PatchBatch
 
 _MARGIN = 0.25  # of the range, left on each side for values that the sample missed
 _MOST_COMPONENTS = 8
 
 
-def value_ranges(stacks: Sequence[Windows]) -> tuple[np.ndarray, np.ndarray] | None:
+def value_ranges(stacks: Sequence[PatchBatch]) -> tuple[np.ndarray, np.ndarray] | None:
     """Each channel's range, or None if nothing is finite. A value must span two pixels, so hot ones do not."""
     extremes = np.tile([np.inf, -np.inf], (stacks[0].pixels.shape[-1], 2))
     seen = 0
@@ -43,7 +43,7 @@ def is_mostly_dark(values: np.ndarray) -> np.ndarray:
     return np.count_nonzero(values < low + 0.12 * (high - low), axis=1) > values.shape[1] / 2
 
 
-def knees(sample: Sample) -> np.ndarray | None:
+def knees(sample: PixelSample) -> np.ndarray | None:
     """Where to compress the channels that show objects of very unlike brightness on a dark background."""
     found = np.zeros((len(sample.raw), 2), np.float32)
     thinned = slice(None, None, len(sample) // 4096 + 1)
@@ -65,7 +65,7 @@ def knees(sample: Sample) -> np.ndarray | None:
     return found if found.any() else None
 
 
-def balanced(sample: Sample) -> np.ndarray:
+def balanced(sample: PixelSample) -> np.ndarray:
     """A matrix that gives each channel's signal the same spread, and noise next to none.
 
     Of more than three channels it keeps the principal components that hold signal.

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ..core.cached import cached_property
-from ..core.grid import Box, Extent, inner
-from ..core.scene import Patch, Scene, Steps, native
 from ..kernels.pixels import gather
+from ..tiling.grid import Box, Extent, inner
+from ..tiling.masked_image import MaskedImage, Patch, RelativeSpacing, native
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class PatchBatch:
     """Past the image's edge, windows hold its mirror image."""
 
     pixels: np.ndarray  # (window, z, y, x, channel), as stored
@@ -21,18 +21,23 @@ class Windows:
     corners: np.ndarray  # a row of (frame, z, y, x) for each window, halo included
     halo: Extent
     frame_shape: Extent
-    steps: Steps
+    relative_spacing: RelativeSpacing
 
     @classmethod
-    def around(cls, box: Box, halo: Extent, scene: Scene) -> "Windows":
-        patch = scene.read(box.grown(halo))
+    def around(cls, box: Box, halo: Extent, masked: MaskedImage) -> "PatchBatch":
+        patch = masked.read(box.grown(halo))
         start = np.array([box.start]) - patch.box.start
-        return cls.at([(patch, start)], box.shape, halo, scene.shape, scene.steps)
+        return cls.at([(patch, start)], box.shape, halo, masked.shape, masked.relative_spacing)
 
     @classmethod
     def at(
-        cls, places: list[tuple[Patch, np.ndarray]], core: Extent, halo: Extent, shape: Extent, steps: Steps
-    ) -> "Windows":
+        cls,
+        places: list[tuple[Patch, np.ndarray]],
+        core: Extent,
+        halo: Extent,
+        shape: Extent,
+        relative_spacing: RelativeSpacing,
+    ) -> "PatchBatch":
         """Windows whose cores start at the given rows of (z, y, x) within each patch."""
         dims = tuple(side + 2 * reach for side, reach in zip(core, halo, strict=True))
         pixels, masks, corners = [], [], []
@@ -43,7 +48,7 @@ class Windows:
                 masks.append(_gathered(patch.mask[..., None], starts, dims)[..., 0].view(bool))
             corners.append(np.full((len(starts), 4), (patch.box.frame, *patch.box.start)))
             corners[-1][:, 1:] += starts
-        return cls(_joined(pixels), _joined(masks) if masks else None, _joined(corners), halo, shape, steps)
+        return cls(_joined(pixels), _joined(masks) if masks else None, _joined(corners), halo, shape, relative_spacing)
 
     @property
     def dims(self) -> tuple[int, ...]:
@@ -61,12 +66,14 @@ class Windows:
     @cached_property
     def offsets(self) -> np.ndarray:
         """The strides of the axes that the image extends along."""
-        return np.array([s for s, step in zip(self.strides, self.steps, strict=True) if step < math.inf], np.int64)
+        return np.array(
+            [s for s, step in zip(self.strides, self.relative_spacing, strict=True) if step < math.inf], np.int64
+        )
 
     @cached_property
     def lengths(self) -> np.ndarray:
         """The step along each of `offsets`."""
-        return np.array([step for step in self.steps if step < math.inf], float)
+        return np.array([step for step in self.relative_spacing if step < math.inf], float)
 
     def core(self, planes: np.ndarray) -> np.ndarray:
         """Flattened `planes` as (..., window, z, y, x), without the halo."""
@@ -101,11 +108,6 @@ class Windows:
 def is_planar(pixels: np.ndarray) -> bool:
     """Whether each channel, the last axis, lies in memory by itself."""
     return pixels.shape[-1] > 1 and pixels.strides[-1] == max(pixels.strides[-3:])
-
-
-def reach(pixels: float, steps: Steps) -> Extent:
-    """`pixels` of the finest axis, in whole pixels along each axis."""
-    return tuple(math.ceil(pixels / step) for step in steps)
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

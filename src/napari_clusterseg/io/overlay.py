@@ -8,19 +8,19 @@ import numpy as np
 
 from ..core.colours import class_colour
 from ..core.files import written_whole
-from ..core.grid import Box
 from ..core.job import Job
-from ..core.scene import Scene
-from ..engine.labelled import Labelled
-from ..methods.model import Model
+from ..engine.label_source import LabelSource
+from ..model.model import Model
+from ..tiling.grid import Box
+from ..tiling.masked_image import MaskedImage
 
 _WIDEST_VIEW = 4096  # of a larger image, the middle is shown
 
 
-def middle_plane(scene: Scene) -> Box:
-    middle = tuple(length // 2 for length in scene.shape)
+def middle_plane(masked: MaskedImage) -> Box:
+    middle = tuple(length // 2 for length in masked.shape)
     plane = Box(0, middle, (middle[0] + 1, *middle[1:]))
-    return plane.grown((0, _WIDEST_VIEW // 2, _WIDEST_VIEW // 2)).clipped(scene.whole())
+    return plane.grown((0, _WIDEST_VIEW // 2, _WIDEST_VIEW // 2)).clipped(masked.whole())
 
 
 def as_rgb(pixels: np.ndarray, colour: bool) -> np.ndarray:
@@ -44,9 +44,9 @@ def tinted(rgb: np.ndarray, labels: np.ndarray, model: Model | None = None) -> n
     return (rgb >> 1) + (palette >> 1).take(shown, axis=0)
 
 
-def overlay(labelled: Labelled, side: int = 512) -> np.ndarray:
+def overlay(labelled: LabelSource, side: int = 512) -> np.ndarray:
     """The middle plane of the first frame, at most `side` pixels wide."""
-    box = middle_plane(labelled.scene)
+    box = middle_plane(labelled.masked)
     labels, source = labelled.read(box, Job())
     thinned: Any = (0, *[slice(None, None, -(-max(box.shape) // side))] * 2)
     return tinted(as_rgb(source.read(box).pixels[thinned], bool(source.image.colour)), labels[thinned], labelled.model)

@@ -11,24 +11,24 @@ import zarr
 from .. import __version__
 from ..core.axes import among, arranged
 from ..core.files import written_whole
-from ..core.grid import Box, Extent, cell_shape
 from ..core.job import Job
-from ..core.scene import Scene
-from ..engine.blocks import over_blocks
-from ..engine.labelled import Labelled
-from ..engine.painter import Painter
+from ..engine.assembler import TileAssembler
+from ..engine.label_source import LabelSource
+from ..tiling.blocks import over_blocks
+from ..tiling.grid import Box, Extent, cell_shape
+from ..tiling.masked_image import MaskedImage
 from .drafts import drafted
 from .read import is_zarr
 from .stamps import fingerprint
 from .units import LONG_NAMES
 
-Summarise = Callable[[Box, np.ndarray, Scene, Job], np.ndarray]
+Summarise = Callable[[Box, np.ndarray, MaskedImage, Job], np.ndarray]
 _CHUNK_PIXELS, _SMALLEST_LEVEL = 2**21, 512
 
 
 @dataclass(frozen=True)
 class _Writer:
-    labelled: Labelled
+    labelled: LabelSource
     levels: list[tuple[Any, Extent]]  # each array, and how many pixels of the image one of its own spans
     axes: str
     summarise: Summarise | None
@@ -46,16 +46,18 @@ class _Writer:
         return self.summarise(block, labels, source, self.job) if self.summarise else np.empty(0)
 
 
-def write_store(path: Path, labelled: Labelled, job: Job, summarise: Summarise | None = None) -> dict[Box, np.ndarray]:
+def write_store(
+    path: Path, labelled: LabelSource, job: Job, summarise: Summarise | None = None
+) -> dict[Box, np.ndarray]:
     """Write the store, and return what `summarise` made of each block, in this run or an earlier one."""
     if path.exists() and not (is_zarr(path) and "image-label" in zarr.open(path, mode="r").attrs.get("ome", {})):
         raise ValueError(f"{path} exists and is not a store of labels. Choose another name.")
-    scene, axes = labelled.scene, among("tzyx", labelled.scene.image.axes)
+    masked, axes = labelled.masked, among("tzyx", labelled.masked.image.axes)
     stamp = fingerprint(*_identity(labelled), summarise and summarise.__qualname__, __version__)
     with drafted(path, stamp) as (folder, notes):
         group = zarr.open_group(folder, mode="a")
         levels = _levels(group, labelled, axes)
-        markers = {block: notes / f"{number}.npy" for number, block in enumerate(scene.grid.blocks())}
+        markers = {block: notes / f"{number}.npy" for number, block in enumerate(masked.grid.blocks())}
 
         def mark(block: Box, summary: np.ndarray) -> None:
             with written_whole(markers[block]) as marker:
@@ -65,41 +67,41 @@ def write_store(path: Path, labelled: Labelled, job: Job, summarise: Summarise |
         if len(missing) < len(markers):
             job.note(f"Resumed: {len(markers) - len(missing)} of {len(markers)} blocks were already written.")
         writer = _Writer(labelled, levels, axes, summarise, job)
-        over_blocks(writer, scene.grid, mark, job, "Labelling", labelled.lazy, missing)
+        over_blocks(writer, masked.grid, mark, job, "Labelling", labelled.lazy, missing)
         group.attrs["ome"] = _metadata(labelled, [factors for _, factors in levels], axes)
         return {block: np.load(marker) for block, marker in markers.items()}
 
 
-def _identity(labelled: Labelled) -> list[Any]:
-    if not isinstance(labelled.source, Painter):
-        return [labelled.source, labelled.axes, labelled.scene.grid]
-    labeller = labelled.source.labeller
-    scene, model, lighting = labeller.scene, labeller.model, labeller.lighting
+def _identity(labelled: LabelSource) -> list[Any]:
+    if not isinstance(labelled.source, TileAssembler):
+        return [labelled.source, labelled.axes, labelled.masked.grid]
+    predictor = labelled.source.predictor
+    masked, model, lighting = predictor.masked, predictor.model, predictor.lighting
     learnt = model.model_dump_json(exclude={"classes"})
     return [
-        scene.image.data,
-        scene.image.axes,
-        scene.steps,
-        scene.mask,
+        masked.image.data,
+        masked.image.axes,
+        masked.relative_spacing,
+        masked.mask,
         learnt,
         *vars(lighting).values(),
-        *(labeller.seeds or ()),
+        *(predictor.seeds or ()),
     ]
 
 
-def _levels(group: Any, labelled: Labelled, axes: str) -> list[tuple[Any, Extent]]:
+def _levels(group: Any, labelled: LabelSource, axes: str) -> list[tuple[Any, Extent]]:
     """Halve until small. No chunk of any level spans two blocks, so no two workers share a file."""
-    scene, dtype = labelled.scene, np.promote_types(labelled.dtype, np.uint8)
-    block, chunk = scene.grid.block, cell_shape(scene.shape, _CHUNK_PIXELS)
+    masked, dtype = labelled.masked, np.promote_types(labelled.dtype, np.uint8)
+    block, chunk = masked.grid.block, cell_shape(masked.shape, _CHUNK_PIXELS)
     levels: list[tuple[Any, Extent]] = []
-    shape = scene.shape
+    shape = masked.shape
     while len(levels) < 2 or (max(shape) > _SMALLEST_LEVEL and 2 ** len(levels) <= max(block)):
         factors = tuple(min(2 ** len(levels), side) for side in block)
-        shape = tuple(-(-length // factor) for length, factor in zip(scene.shape, factors, strict=True))
+        shape = tuple(-(-length // factor) for length, factor in zip(masked.shape, factors, strict=True))
         chunks = tuple(min(side, whole // factor) for side, whole, factor in zip(chunk, block, factors, strict=True))
         array = group.require_array(
             str(len(levels)),
-            shape=_along(axes, scene.frames, shape),
+            shape=_along(axes, masked.frames, shape),
             chunks=_along(axes, 1, chunks),
             dtype=dtype,
             dimension_names=list(axes),
@@ -114,8 +116,8 @@ def _along(axes: str, of_time: Any, of_space: Any) -> list[Any]:
     return [value for axis, value in zip("tzyx", (of_time, *of_space), strict=True) if axis in axes]
 
 
-def _metadata(labelled: Labelled, factors: list[Extent], axes: str) -> dict[str, Any]:
-    image = labelled.scene.image
+def _metadata(labelled: LabelSource, factors: list[Extent], axes: str) -> dict[str, Any]:
+    image = labelled.masked.image
     unit = {"unit": LONG_NAMES[image.unit]} if image.unit in LONG_NAMES else {}
     spacing, origin = image.along("zyx", image.spacing, 1.0), image.along("zyx", image.origin, 0.0)
     datasets = [

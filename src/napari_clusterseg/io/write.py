@@ -12,7 +12,7 @@ from ..core.axes import among, arranged
 from ..core.files import written_whole
 from ..core.image import Image
 from ..core.job import Job
-from ..engine.labelled import Labelled
+from ..engine.label_source import LabelSource
 from .read import suffix_of
 
 _WRITERS = {
@@ -39,9 +39,9 @@ def write(path: str | Path, labels: Any, image: Any = None, *, job: Job | None =
     The name gives the format: .ome.tif, .nii.gz, .nrrd, .png or .ome.zarr. Only OME-Zarr is written
     block by block, and goes on where an interrupted call stopped.
     """
-    path, labelled, job = Path(path).expanduser(), Labelled.of(labels, image), job or Job()
-    scene, suffix = labelled.scene, suffix_of(path)
-    if path.resolve() == scene.image.header.get("path") and labelled.source is not scene.image.data:
+    path, labelled, job = Path(path).expanduser(), LabelSource.of(labels, image), job or Job()
+    masked, suffix = labelled.masked, suffix_of(path)
+    if path.resolve() == masked.image.header.get("path") and labelled.source is not masked.image.data:
         raise ValueError(f"{path} is the image itself. Write the labels under another name.")
     if suffix.endswith(".zarr"):
         from .store import write_store
@@ -50,10 +50,10 @@ def write(path: str | Path, labels: Any, image: Any = None, *, job: Job | None =
         return
     if suffix not in _WRITERS:
         raise ValueError(f"Cannot write {path.name}: end the name with .ome.zarr or one of {', '.join(_WRITERS)}.")
-    if labelled.lazy and scene.size > _MOST_GATHERED:
-        raise ValueError(f"Labels of {scene.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
+    if labelled.lazy and masked.size > _MOST_GATHERED:
+        raise ValueError(f"Labels of {masked.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
     module, function = _WRITERS[suffix]
-    out = _in_file_order(scene.image.with_labels(_smallest(labelled.gathered(job).source)))
+    out = _in_file_order(masked.image.with_labels(_smallest(labelled.gathered(job).source)))
     with written_whole(path) as draft:
         getattr(import_module(f"{__package__}.{module}"), function)(draft, out)
 

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..core.frozen import setting
-from ..core.grid import Extent
-from ..core.scene import Steps
 from ..core.seeds import MAX_CLASSES
 from ..features.options import FeatureOptions
-from ..features.space import Tile
+from ..features.space import FeatureTile
 from ..features.study import Study
+from ..tiling.grid import Extent
+from ..tiling.masked_image import RelativeSpacing
 from .clusters import Clusters, vote_reach
 from .seeding import Seeding
 
@@ -21,7 +21,7 @@ Outputs = Mapping[str, Callable[[], np.ndarray]]  # flattened planes by name, co
 
 
 @dataclass(frozen=True)
-class Ladder:
+class FitResult:
     """Clusters for any count, without another look at the image."""
 
     cut: Callable[[int], Clusters]
@@ -85,7 +85,7 @@ class Method(FeatureOptions):
         plain = {"differ_by": "brightness", "shading": "off"}
         return self.replace(**{name: value for name, value in plain.items() if getattr(self, name) == "auto"})
 
-    def learn(self, study: Study) -> Ladder:
+    def learn(self, study: Study) -> FitResult:
         """Fit on the study's sample. May replace its space."""
         raise NotImplementedError
 
@@ -93,14 +93,14 @@ class Method(FeatureOptions):
         """Whether a ladder learnt by `other`, which differs only in its count, is the one that this would learn."""
         return True
 
-    def learn_from_seeds(self, study: Study, seedings: Sequence[Seeding]) -> Ladder:
+    def learn_from_seeds(self, study: Study, seedings: Sequence[Seeding]) -> FitResult:
         raise NotImplementedError
 
-    def reach(self, steps: Steps) -> Extent:
+    def reach(self, relative_spacing: RelativeSpacing) -> Extent:
         """The halo that `label` needs, beyond that of the features."""
-        return vote_reach(steps)
+        return vote_reach(relative_spacing)
 
-    def label(self, tile: Tile, clusters: Any) -> Outputs:
+    def label(self, tile: FeatureTile, clusters: Any) -> Outputs:
         """Every stage and map of one tile, with "confidence"."""
         raise NotImplementedError
 

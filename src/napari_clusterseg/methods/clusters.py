@@ -9,14 +9,14 @@ from pydantic import Field, model_validator
 
 from ..core.cached import cached_property
 from ..core.frozen import Frozen, Matrix, Numbers
-from ..core.grid import Extent
-from ..core.scene import Steps
-from ..features.sample import Sample
-from ..features.space import Tile
+from ..features.sample import PixelSample
+from ..features.space import FeatureTile
 from ..kernels import nearest as distance_kernels
 from ..kernels import vote
 from ..kernels.lanes import WIDTH
 from ..kernels.memory import aligned
+from ..tiling.grid import Extent
+from ..tiling.masked_image import RelativeSpacing
 from .points import nearest
 
 MOST_CENTRES = 1024  # more than any fit gives, and few enough that a model from a file cannot stall a run
@@ -51,13 +51,15 @@ class Clusters(Frozen):
         return self.centres.shape[1] == features
 
     @classmethod
-    def dark_to_bright(cls, centres: np.ndarray, sample: Sample, groups: np.ndarray | None = None, **more: Any) -> Self:
+    def dark_to_bright(
+        cls, centres: np.ndarray, sample: PixelSample, groups: np.ndarray | None = None, **more: Any
+    ) -> Self:
         """Number `groups` of centres (by default, one each) by the brightness of their sample pixels."""
         order, owners, noise = rank(centres, sample, groups)
         return cls(centres=centres[order], owners=owners[order], noise=noise, **more)
 
 
-def rank(centres: np.ndarray, sample: Sample, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, float]:
+def rank(centres: np.ndarray, sample: PixelSample, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, float]:
     """The centres' order, their owners and the noise about them. Centres that win no pixel are left out."""
     members = nearest(sample.smooth, centres).astype(np.intp)
     groups = np.arange(len(centres)) if groups is None else groups
@@ -70,18 +72,18 @@ def rank(centres: np.ndarray, sample: Sample, groups: np.ndarray | None) -> tupl
     return order, owners, noise + 1e-6 * float(sample.variance.sum()) + 1e-20
 
 
-def _sweeps(steps: Steps) -> int:
-    return 3 if math.inf in steps else 2
+def _sweeps(relative_spacing: RelativeSpacing) -> int:
+    return 3 if math.inf in relative_spacing else 2
 
 
-def vote_reach(steps: Steps) -> Extent:
-    return tuple(0 if math.isinf(step) else _sweeps(steps) for step in steps)
+def vote_reach(relative_spacing: RelativeSpacing) -> Extent:
+    return tuple(0 if math.isinf(step) else _sweeps(relative_spacing) for step in relative_spacing)
 
 
 class Decision:
     """The classes of one tile: a first guess, then a vote that weighs neighbours against the pixel's own value."""
 
-    def __init__(self, tile: Tile, clusters: Clusters, strength: float, guide: np.ndarray | None = None) -> None:
+    def __init__(self, tile: FeatureTile, clusters: Clusters, strength: float, guide: np.ndarray | None = None) -> None:
         self.tile, self.clusters, self.strength = tile, clusters, strength
         self.guide = tile.smooth if guide is None else guide
 
@@ -108,8 +110,8 @@ class Decision:
 
     def settled(self, labels: np.ndarray | None = None) -> np.ndarray:
         labels = self.first_guess if labels is None else labels
-        offsets, votes = _ballot(self.tile.windows.strides, self.tile.windows.steps)
-        for _ in range(_sweeps(self.tile.windows.steps) if self.strength else 0):
+        offsets, votes = _ballot(self.tile.windows.strides, self.tile.windows.relative_spacing)
+        for _ in range(_sweeps(self.tile.windows.relative_spacing) if self.strength else 0):
             labels, before = np.empty_like(labels), labels
             vote.sweep(before, self._regrets, offsets, votes, labels)
         return labels
@@ -131,10 +133,10 @@ class Decision:
 
 
 @lru_cache(maxsize=64)
-def _ballot(strides: Extent, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
+def _ballot(strides: Extent, relative_spacing: RelativeSpacing) -> tuple[np.ndarray, np.ndarray]:
     """Four directions and their votes: the axes, by nearness, and in a plane its diagonals too."""
-    offsets = [stride for stride, step in zip(strides, steps, strict=True) if step < math.inf]
-    lengths = [step for step in steps if step < math.inf]
+    offsets = [stride for stride, step in zip(strides, relative_spacing, strict=True) if step < math.inf]
+    lengths = [step for step in relative_spacing if step < math.inf]
     nearness = [1 / length for length in lengths]
     if len(offsets) == 2:
         offsets += [offsets[0] + offsets[1], offsets[0] - offsets[1]]

@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from ..core.frozen import Matrix, setting
-from ..features.space import Tile
+from ..features.space import FeatureTile
 from ..features.study import Study
-from .base import FINAL, Ladder, Method, Outputs
+from .base import FINAL, FitResult, Method, Outputs
 from .clusters import Clusters, Decision, rank
 from .count import count_classes
 from .finish import finish, histogram
 from .fuzzy import Competition, Outcome, with_seeds
 from .metric import means_of
-from .points import Points, nearest, squared_distances
+from .points import WeightedPoints, nearest, squared_distances
 from .seeded import learn_prototypes, with_rest
 from .seeding import Seeding, seed_features
 from .ward import WardTree
@@ -77,7 +77,7 @@ class CompetitiveAgglomeration(Method):
     def learns_like(self, other: Self) -> bool:
         return self._starting_count() == other._starting_count()
 
-    def learn(self, study: Study) -> Ladder:
+    def learn(self, study: Study) -> FitResult:
         sample, cells = study.sample, histogram(study.sample)
         points = cells.levelled() if self.refine else cells
         count = self._starting_count()
@@ -85,7 +85,7 @@ class CompetitiveAgglomeration(Method):
         initial = points.quantised(count, rounds=0) if self.competition else points.best_centres(count, 10)[0]
         outcome = self._competition(study).run(points, initial)
         self.note_if_unconverged(study, outcome.converged or self.refine)
-        tree = WardTree.of(Points.of(outcome.centres.T, outcome.sizes))
+        tree = WardTree.of(WeightedPoints.of(outcome.centres.T, outcome.sizes))
         stages = {"initial": initial, "surviving": np.unique(outcome.centres, axis=0)}
 
         def cut(count: int) -> Clusters:
@@ -96,9 +96,9 @@ class CompetitiveAgglomeration(Method):
             order, owners, noise = rank(outcome.centres, sample, tree.groups(count))
             return FuzzyClusters.of(outcome, order, owners, noise=noise, **stages)
 
-        return Ladder(cut, tree.costs[::-1], unasked=None if self.refine else len(outcome.centres))
+        return FitResult(cut, tree.costs[::-1], unasked=None if self.refine else len(outcome.centres))
 
-    def learn_from_seeds(self, study: Study, seedings: Sequence[Seeding]) -> Ladder:
+    def learn_from_seeds(self, study: Study, seedings: Sequence[Seeding]) -> FitResult:
         doubtful = np.empty((0, 4), int)
         if self.refine:
             contest = Competition(min(self.competition, 1.0), min(8, self.max_iterations), 0.05)
@@ -107,7 +107,7 @@ class CompetitiveAgglomeration(Method):
             clusters = FuzzyClusters(centres=centres, owners=owners, noise=noise, initial=initial, surviving=surviving)
         else:
             clusters = self._partially_supervised(study, list(seedings))
-        axes = ["tzyx".index(axis) for axis in seedings[0].scene.image.label_axes]
+        axes = ["tzyx".index(axis) for axis in seedings[0].masked.image.label_axes]
         for place in doubtful:
             study.job.note(
                 f"The seed at {tuple(place[axes].tolist())} looks like another class, and was not learnt from. "
@@ -118,7 +118,7 @@ class CompetitiveAgglomeration(Method):
         names |= dict.fromkeys(set(clusters.owners.tolist()) - seeded, "the rest")
         if self.n_classes:
             study.job.note("The seeds set the number of classes, so the count was not used.")
-        return Ladder(
+        return FitResult(
             lambda _: clusters,
             count=clusters.count,
             seeded=True,
@@ -144,7 +144,7 @@ class CompetitiveAgglomeration(Method):
         order, noise = np.argsort(owners, kind="stable"), rank(outcome.centres, sample, None)[2]
         return FuzzyClusters.of(outcome, order, owners, noise=noise, initial=initial, surviving=outcome.centres)
 
-    def label(self, tile: Tile, clusters: FuzzyClusters) -> Outputs:
+    def label(self, tile: FeatureTile, clusters: FuzzyClusters) -> Outputs:
         decision = Decision(tile, clusters, self.vote_strength)
 
         def optimized() -> np.ndarray:

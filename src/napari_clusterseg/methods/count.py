@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..features.sample import Sample
+from ..features.sample import PixelSample
 from ..features.study import Study
 from ..features.tone import is_mostly_dark
 from ..kernels.cells import density_at
-from .points import Points
+from .points import WeightedPoints
 
 MOST_FOUND = 12
 _CANDIDATES = 20
@@ -15,11 +15,11 @@ _MOST_OVERLAPPING = max(_PRICES)
 _ALONG = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None, None]
 
 
-def interior(sample: Sample) -> Points:
+def interior(sample: PixelSample) -> WeightedPoints:
     """The sample, with little weight on edges, whose mixed values would fill the gaps between classes."""
     rises = sample.smooth_rise.sum(axis=0)
     usual = 3 * np.partition(rises, len(rises) // 3)[len(rises) // 3] + 1e-5 * sample.variance.sum() + 1e-20
-    return Points.of(sample.smooth, 1 / (1 + np.minimum(rises / usual, 100) ** 2))
+    return WeightedPoints.of(sample.smooth, 1 / (1 + np.minimum(rises / usual, 100) ** 2))
 
 
 def count_classes(study: Study) -> int:
@@ -34,20 +34,20 @@ def count_classes(study: Study) -> int:
     points = interior(sample)
     noise = float(np.average(sample.smooth_rise.mean(axis=0), weights=points.weights))
     peaks = find_peaks(points, noise)
-    if len(peaks) == 1 and _is_blurred_noise(sample, study.solid):
+    if len(peaks) == 1 and _is_blurred_noise(sample, study.is_3d):
         return 1
     least = max(2, len(peaks))
     scatter = points.refine(peaks, 2)[0] / points.weights.sum() / len(sample.smooth)
     if least >= _MOST_OVERLAPPING or is_mostly_dark(sample.stored.T).all() or scatter < 8 * noise:
         return least
-    cells = Points.of(sample.smooth).pooled()
+    cells = WeightedPoints.of(sample.smooth).pooled()
     errors = {
         k: cells.refine(cells.levelled().best_centres(k, 30)[0], 30)[0] for k in range(least, _MOST_OVERLAPPING + 1)
     }
     return min(errors, key=lambda k: errors[k] * _PRICES[k])
 
 
-def find_peaks(points: Points, noise: float) -> np.ndarray:
+def find_peaks(points: WeightedPoints, noise: float) -> np.ndarray:
     """Peaks with a deep and significant valley towards every higher one, highest first."""
     cells = points.pooled(points.side() / 2)
     centres = cells.levelled().spaced(min(_CANDIDATES, cells.count), 1.0)
@@ -76,10 +76,10 @@ def find_peaks(points: Points, noise: float) -> np.ndarray:
     return centres[sorted(peaks, key=lambda peak: -heights[peak])[:MOST_FOUND]]
 
 
-def _is_blurred_noise(sample: Sample, solid: bool) -> bool:
+def _is_blurred_noise(sample: PixelSample, is_3d: bool) -> bool:
     """Whether values form a bell, and steps are as even as those of a Gaussian field, which has no edges."""
     rises = sample.smooth_rise.sum(axis=0)
-    if rises.mean() > (1.38 if solid else 1.6) * np.median(rises):
+    if rises.mean() > (1.38 if is_3d else 1.6) * np.median(rises):
         return False
     varying = sample.smooth[sample.variance > 0]
     centred = varying - varying.mean(axis=1, keepdims=True)

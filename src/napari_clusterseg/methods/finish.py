@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from ..features.sample import Sample
+from ..features.sample import PixelSample
 from ..features.study import Study
 from .base import Method
-from .points import Points
+from .points import WeightedPoints
 
 
-def histogram(sample: Sample, bins: int | None = None) -> Points:
-    points = Points.of(sample.smooth)
+def histogram(sample: PixelSample, bins: int | None = None) -> WeightedPoints:
+    points = WeightedPoints.of(sample.smooth)
     return points.pooled(points.side(bins))
 
 
-def finish(starts: list[np.ndarray], cells: Points, count: int, method: Method, study: Study) -> np.ndarray:
+def finish(starts: list[np.ndarray], cells: WeightedPoints, count: int, method: Method, study: Study) -> np.ndarray:
     centres, converged = converge(starts, cells, count, method.max_iterations, study)
     method.note_if_unconverged(study, converged)
     return centres
 
 
-def converge(starts: list[np.ndarray], cells: Points, count: int, rounds: int, study: Study) -> tuple[np.ndarray, bool]:
+def converge(
+    starts: list[np.ndarray], cells: WeightedPoints, count: int, rounds: int, study: Study
+) -> tuple[np.ndarray, bool]:
     """Converge from the best of `starts` with rare values favoured, then lean back to the true counts.
 
     Two rounds of that keep a rare tissue from being swallowed. Over a dark background the rare values are

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .points import Points, squared_distances
+from .points import WeightedPoints, squared_distances
 
 _DECAY = 10  # rounds over which the competition falls by a factor of e
 _SUBSPACE_POINTS, _REGULARISER = 10, 0.1
@@ -19,13 +19,15 @@ class Outcome(NamedTuple):
     converged: bool
 
 
-def with_seeds(cells: Points, seeds: np.ndarray, weights: np.ndarray, own: np.ndarray) -> tuple[Points, np.ndarray]:
+def with_seeds(
+    cells: WeightedPoints, seeds: np.ndarray, weights: np.ndarray, own: np.ndarray
+) -> tuple[WeightedPoints, np.ndarray]:
     """The points of a competition, and where each may belong: cells anywhere, seeds only in their `own` clusters."""
-    points = Points.of(np.hstack([cells.planes, seeds.T]), np.append(cells.weights, weights))
+    points = WeightedPoints.of(np.hstack([cells.planes, seeds.T]), np.append(cells.weights, weights))
     return points, np.hstack([np.full((len(own), cells.count), True), own])
 
 
-def _subspaces(points: Points, centres: np.ndarray) -> np.ndarray:
+def _subspaces(points: WeightedPoints, centres: np.ndarray) -> np.ndarray:
     """μ (V Vᵀ + μ I)⁻¹, where V holds a centre's nearest points, less the centre."""
     near = np.argsort(squared_distances(points.planes, centres), axis=1)[:, :_SUBSPACE_POINTS]
     spans = points.planes.T[near] - centres[:, None]
@@ -43,7 +45,7 @@ class Competition:
 
     def run(
         self,
-        points: Points,
+        points: WeightedPoints,
         centres: np.ndarray,
         teams: np.ndarray | None = None,
         allowed: np.ndarray | None = None,

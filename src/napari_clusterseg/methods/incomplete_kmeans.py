@@ -6,15 +6,14 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ..core.frozen import setting
-from ..core.grid import Extent
-from ..core.scene import Steps
-from ..features.space import Tile
+from ..features.space import FeatureTile
 from ..features.study import Study
-from ..features.windows import reach
-from .base import FINAL, Ladder, Method, Outputs
+from ..tiling.grid import Extent
+from ..tiling.masked_image import RelativeSpacing, halo_of
+from .base import FINAL, FitResult, Method, Outputs
 from .clusters import Clusters, Decision
 from .finish import finish, histogram
-from .points import Points
+from .points import WeightedPoints
 
 _WINDOW_RADIUS = 4
 _SHARE_TO_KEEP = 30 / 81
@@ -39,7 +38,7 @@ class IncompleteKMeans(Method):
     )
     bins: int | None = setting(None, "Bins", "Histogram cells along each feature.", ge=2, le=1024)
 
-    def learn(self, study: Study) -> Ladder:
+    def learn(self, study: Study) -> FitResult:
         sample = study.sample
         cells = histogram(sample, self.bins)
 
@@ -51,9 +50,9 @@ class IncompleteKMeans(Method):
                 self.note_if_unconverged(study, converged)
             return Clusters.dark_to_bright(centres, sample)
 
-        return Ladder(cut)
+        return FitResult(cut)
 
-    def _cluster_incompletely(self, cells: Points, count: int) -> tuple[np.ndarray, bool]:
+    def _cluster_incompletely(self, cells: WeightedPoints, count: int) -> tuple[np.ndarray, bool]:
         centres = cells.spaced(count, 1.0)
         for _ in range(self.max_iterations):
             decided, before = in_one_box(cells.planes, centres, self.radius_rule), centres.copy()
@@ -64,10 +63,10 @@ class IncompleteKMeans(Method):
                 return centres, True
         return centres, False
 
-    def reach(self, steps: Steps) -> Extent:
-        return reach(_WINDOW_RADIUS, steps) if self.vote == "window" else super().reach(steps)
+    def reach(self, relative_spacing: RelativeSpacing) -> Extent:
+        return halo_of(_WINDOW_RADIUS, relative_spacing) if self.vote == "window" else super().reach(relative_spacing)
 
-    def label(self, tile: Tile, clusters: Clusters) -> Outputs:
+    def label(self, tile: FeatureTile, clusters: Clusters) -> Outputs:
         decision = Decision(tile, clusters, self.vote_strength)
 
         def incomplete() -> np.ndarray:
@@ -108,12 +107,12 @@ def in_one_box(planes: np.ndarray, centres: np.ndarray, rule: str) -> np.ndarray
     return number * (boxes == 1)
 
 
-def window_vote(labels: np.ndarray, tile: Tile, count: int) -> np.ndarray:
+def window_vote(labels: np.ndarray, tile: FeatureTile, count: int) -> np.ndarray:
     """A pixel keeps a label that fills over 30/81 of its window; any other takes the commonest."""
     from scipy.ndimage import uniform_filter
 
     labels = labels.reshape(tile.windows.dims)
-    sides = (1, *(2 * radius + 1 for radius in reach(_WINDOW_RADIUS, tile.windows.steps)))
+    sides = (1, *(2 * radius + 1 for radius in halo_of(_WINDOW_RADIUS, tile.windows.relative_spacing)))
     own, most, voters = np.zeros((3, *labels.shape))
     commonest = labels
     for label in range(1, count + 1):

@@ -11,19 +11,18 @@ from pydantic import Field
 from ..core.blas import one_blas_thread
 from ..core.cached import cached_property
 from ..core.frozen import Matrix, setting
-from ..core.grid import Extent, add
-from ..core.scene import Steps
 from ..features.sample import rows
-from ..features.space import Tile
+from ..features.space import FeatureTile
 from ..features.study import Study
-from ..features.windows import reach
 from ..kernels.lanes import SHORT
 from ..kernels.meanshift import lift, seek_modes
-from .base import FINAL, Ladder, Outputs
+from ..tiling.components import link, painted, sums_by, without_small
+from ..tiling.grid import Extent, add
+from ..tiling.masked_image import RelativeSpacing, halo_of
+from .base import FINAL, FitResult, Outputs
 from .clusters import Clusters, Decision
 from .finish import finish, histogram
-from .pieces import link, painted, sums_by, without_small
-from .points import Points
+from .points import WeightedPoints
 from .regional import RegionalMethod, region_colours
 from .ward import WardTree
 
@@ -84,18 +83,18 @@ class MeanShift(RegionalMethod):
     def is_gaussian(self) -> bool:
         return False
 
-    def radius(self, steps: Steps) -> float:
-        return self.spatial_radius or (2 if math.inf not in steps else 9 if self.connected else 5)
+    def radius(self, relative_spacing: RelativeSpacing) -> float:
+        return self.spatial_radius or (2 if math.inf not in relative_spacing else 9 if self.connected else 5)
 
-    def is_coarse(self, steps: Steps) -> bool:
-        return not self.exact and self.radius(steps) >= _COARSE_FROM and max(steps[1:]) <= 1.5
+    def is_coarse(self, relative_spacing: RelativeSpacing) -> bool:
+        return not self.exact and self.radius(relative_spacing) >= _COARSE_FROM and max(relative_spacing[1:]) <= 1.5
 
-    def filter_reach(self, steps: Steps) -> Extent:
-        return reach(self.radius(steps) + self.is_coarse(steps), steps)
+    def filter_reach(self, relative_spacing: RelativeSpacing) -> Extent:
+        return halo_of(self.radius(relative_spacing) + self.is_coarse(relative_spacing), relative_spacing)
 
-    def reach(self, steps: Steps) -> Extent:
+    def reach(self, relative_spacing: RelativeSpacing) -> Extent:
         # The vote's margin is all that is seen of a region beyond the tile, so tiles are part of the result.
-        return add(self.filter_reach(steps), super().reach(steps))
+        return add(self.filter_reach(relative_spacing), super().reach(relative_spacing))
 
     def bandwidths(self, study: Study) -> dict[str, Any]:
         """The fields of ShiftClusters that describe the filter."""
@@ -114,7 +113,7 @@ class MeanShift(RegionalMethod):
         """Each pixel's bandwidth over the common one."""
         return 1.0
 
-    def learn(self, study: Study) -> Ladder:
+    def learn(self, study: Study) -> FitResult:
         if study.space.features > 3 and (self.channel_weights or not self.balance):
             # Only three features are filtered, so turn the space until those hold the most. Balance has done so.
             with one_blas_thread():
@@ -122,7 +121,7 @@ class MeanShift(RegionalMethod):
         sample, fields = study.sample, self.bandwidths(study)
         provisional = ShiftClusters.dark_to_bright(region_colours(sample), sample, **fields)
         if self.connected:
-            return Ladder(lambda _: provisional)
+            return FitResult(lambda _: provisional)
         leaves = self._leaves(study, provisional)
         tree, cells = WardTree.of(leaves.levelled() if self.refine else leaves), histogram(sample)
 
@@ -132,27 +131,29 @@ class MeanShift(RegionalMethod):
                 centres = finish([centres], cells, count, self, study)
             return ShiftClusters.dark_to_bright(centres, sample, **fields)
 
-        return Ladder(cut, tree.costs[::-1])
+        return FitResult(cut, tree.costs[::-1])
 
-    def _leaves(self, study: Study, clusters: ShiftClusters) -> Points:
+    def _leaves(self, study: Study, clusters: ShiftClusters) -> WeightedPoints:
         """The mean and size of the regions in a sample of windows, pooled until Ward's method is quick."""
         tables = []
         for survey, lighting in zip(study.surveys, study.lightings, strict=True):
             study.job.check()
-            halo = add(study.space.reach(survey.steps), self.filter_reach(survey.steps))
-            pixels = (2**19 if self.exact or survey.solid else 2**17) / len(study.surveys)
+            halo = add(study.space.reach(survey.relative_spacing), self.filter_reach(survey.relative_spacing))
+            pixels = (2**19 if self.exact or survey.is_3d else 2**17) / len(study.surveys)
             tile = study.space.tile(survey.windows(halo, pixels, 64 if self.exact else 12), lighting)
             tables.append(sums_by(Filtering(self, tile, clusters).regions, tile.planes)[1:])
         sums = np.concatenate(tables)
         leaves = (
-            Points.of((sums[:, :-1] / sums[:, -1:]).T, sums[:, -1]) if len(sums) else Points.of(study.sample.smooth)
+            WeightedPoints.of((sums[:, :-1] / sums[:, -1:]).T, sums[:, -1])
+            if len(sums)
+            else WeightedPoints.of(study.sample.smooth)
         )
         side = leaves.side(256)
         while leaves.count > _MOST_LEAVES:
             leaves, side = leaves.pooled(side), 1.5 * side
         return leaves
 
-    def label(self, tile: Tile, clusters: ShiftClusters) -> Outputs:
+    def label(self, tile: FeatureTile, clusters: ShiftClusters) -> Outputs:
         filtering = Filtering(self, tile, clusters)
 
         @cache
@@ -180,34 +181,39 @@ class MeanShift(RegionalMethod):
 class Filtering:
     """The modes of one tile, and the regions that they form. Only the first three features are filtered."""
 
-    def __init__(self, method: MeanShift, tile: Tile, clusters: ShiftClusters) -> None:
+    def __init__(self, method: MeanShift, tile: FeatureTile, clusters: ShiftClusters) -> None:
         self.method, self.tile, self.clusters = method, tile, clusters
-        self.steps = tile.windows.steps
+        self.relative_spacing = tile.windows.relative_spacing
 
     @cached_property
     def modes(self) -> np.ndarray:
-        method, tile, steps = self.method, self.tile, self.steps
+        method, tile, relative_spacing = self.method, self.tile, self.relative_spacing
         colours = min(3, len(tile.planes))
         planes: np.ndarray = np.zeros((5, tile.windows.size), np.float32)
         planes[:colours] = tile.planes[:3]
         planes[4] = tile.present()
         windows, depth, height, width = tile.windows.dims
         planes = planes.reshape(5, windows * depth, height, width)
-        if not method.is_coarse(steps):
-            return self._seek(planes, steps).reshape(3, -1)
+        if not method.is_coarse(relative_spacing):
+            return self._seek(planes, relative_spacing).reshape(3, -1)
         coarse = np.ascontiguousarray(planes[..., ::2, ::2])
         modes = np.empty_like(planes[:3])
-        lift(planes[:3], self._seek(coarse, (steps[0], 2 * steps[1], 2 * steps[2])), coarse[4] > 0, modes)
+        lift(
+            planes[:3],
+            self._seek(coarse, (relative_spacing[0], 2 * relative_spacing[1], 2 * relative_spacing[2])),
+            coarse[4] > 0,
+            modes,
+        )
         return modes.reshape(3, -1)
 
-    def _seek(self, planes: np.ndarray, steps: Steps) -> np.ndarray:
+    def _seek(self, planes: np.ndarray, relative_spacing: RelativeSpacing) -> np.ndarray:
         method, bandwidth, dims = self.method, self.clusters.bandwidth, planes.shape[1:]
         flat = planes.reshape(5, -1)
         factors = method.factors(flat[:3], self.clusters)
         flat[3] = (bandwidth * factors) ** 2
         flat[4] *= factors ** -(min(3, len(self.tile.planes)) + 2.0)
-        runs = window_runs(method.radius(self.steps), steps, dims)
-        margin = np.array([int(method.radius(self.steps) / step) for step in steps])
+        runs = window_runs(method.radius(self.relative_spacing), relative_spacing, dims)
+        margin = np.array([int(method.radius(self.relative_spacing) / step) for step in relative_spacing])
         tolerance, rounds, sharing = (0.01, method.max_iterations, 0.0) if method.exact else (0.05, 20, 0.5)
         modes = flat[:3].copy()
         seek_modes(
@@ -219,8 +225,10 @@ class Filtering:
     @cached_property
     def groups(self) -> np.ndarray:
         windows = self.tile.windows
-        filtered = windows.clear_of_edge(self.method.filter_reach(self.steps))
-        share = self.method.grouping or (0.1 if math.inf in self.steps and len(self.tile.planes) <= 3 else 0.03)
+        filtered = windows.clear_of_edge(self.method.filter_reach(self.relative_spacing))
+        share = self.method.grouping or (
+            0.1 if math.inf in self.relative_spacing and len(self.tile.planes) <= 3 else 0.03
+        )
         return link(self.modes, filtered & self.tile.present(), windows.offsets, share * self.clusters.bandwidth)
 
     @cached_property
@@ -232,13 +240,13 @@ class Filtering:
 
 
 @lru_cache(maxsize=32)
-def window_runs(radius: float, steps: Steps, dims: Extent) -> np.ndarray:
+def window_runs(radius: float, relative_spacing: RelativeSpacing, dims: Extent) -> np.ndarray:
     """A round window as runs along x: rows of (offset, dz, dy, dx, length)."""
     runs = []
-    for dz, dy in product(*(range(-int(radius / step), int(radius / step) + 1) for step in steps[:2])):
-        left = radius**2 - sum((d * step) ** 2 for d, step in zip((dz, dy), steps, strict=False) if d)
+    for dz, dy in product(*(range(-int(radius / step), int(radius / step) + 1) for step in relative_spacing[:2])):
+        left = radius**2 - sum((d * step) ** 2 for d, step in zip((dz, dy), relative_spacing, strict=False) if d)
         if left >= 0:
-            half = int(math.sqrt(left) / steps[2])
+            half = int(math.sqrt(left) / relative_spacing[2])
             runs += [
                 ((dz * dims[1] + dy) * dims[2] + dx, dz, dy, dx, min(SHORT, half + 1 - dx))
                 for dx in range(-half, half + 1, SHORT)

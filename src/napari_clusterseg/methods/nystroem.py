@@ -9,13 +9,13 @@ from pydantic import Field, model_validator
 
 from ..core.blas import one_blas_thread
 from ..core.frozen import Frozen, Matrix, Vector
-from ..core.grid import Extent
 from ..kernels.spectral import embed
-from .points import Points, squared_distances
+from ..tiling.grid import Extent
+from .points import WeightedPoints, squared_distances
 
 
 @one_blas_thread()
-def nystroem(points: Points, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def nystroem(points: WeightedPoints, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Eigenvalues, falling, and the matrix that takes affinities to the landmarks to the eigenvectors.
 
     Affinity is exp(−distance²). This is the one-shot method in factored form: the null space of the

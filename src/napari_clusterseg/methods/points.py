@@ -13,12 +13,12 @@ _BINS = {1: 128, 2: 40, 3: 20}
 _CLOSE_ENOUGH = 2e-3  # the relative fall in squared error at which a start is judged
 
 
-class Points(NamedTuple):
+class WeightedPoints(NamedTuple):
     planes: np.ndarray  # (feature, point), float32
     weights: np.ndarray
 
     @classmethod
-    def of(cls, planes: np.ndarray, weights: np.ndarray | None = None) -> "Points":
+    def of(cls, planes: np.ndarray, weights: np.ndarray | None = None) -> "WeightedPoints":
         weights = np.ones(planes.shape[1]) if weights is None else weights
         return cls(np.ascontiguousarray(planes, np.float32), np.ascontiguousarray(weights, np.float32))
 
@@ -26,27 +26,27 @@ class Points(NamedTuple):
     def count(self) -> int:  # type: ignore[override]
         return len(self.weights)
 
-    def levelled(self) -> "Points":
+    def levelled(self) -> "WeightedPoints":
         """With the square roots of the weights, so that a dominant background does not take every centre."""
-        return Points(self.planes, np.sqrt(self.weights))
+        return WeightedPoints(self.planes, np.sqrt(self.weights))
 
     def side(self, bins: int | None = None) -> float:
         """The side of a cubic cell that cuts the widest feature into `bins`."""
         widest = float((self.planes.max(axis=1) - self.planes.min(axis=1)).max())
         return widest / (bins or _BINS.get(len(self.planes), 10)) or 1.0
 
-    def pooled(self, side: float | None = None) -> "Points":
+    def pooled(self, side: float | None = None) -> "WeightedPoints":
         """The occupied cells of a histogram, each at the mean of its points."""
         groups = np.empty(self.count, np.int32)
         count = cells.find_cells(self.planes, side or self.side(), groups)
         return self.grouped(groups, count)
 
-    def grouped(self, groups: np.ndarray, count: int) -> "Points":
+    def grouped(self, groups: np.ndarray, count: int) -> "WeightedPoints":
         """The mean and weight of each group that has any."""
         sums = np.zeros((count, len(self.planes) + 1))
         add_up(self.planes, self.weights, groups.astype(np.int32, copy=False), sums)
         sums = sums[sums[:, -1] > 0].T
-        return Points.of(sums[:-1] / sums[-1], sums[-1])
+        return WeightedPoints.of(sums[:-1] / sums[-1], sums[-1])
 
     def scattered(self, count: int, start: int = 0) -> np.ndarray:
         """`count` centres by k-means++, the same on every run."""

@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from ..core.frozen import setting
-from ..features.sample import Sample
+from ..features.sample import PixelSample
 from .base import Method
-from .points import Points
+from .points import WeightedPoints
 
 _COLOURS = 32
 
@@ -46,6 +46,11 @@ class RegionalMethod(Method):
         return True
 
 
-def region_colours(sample: Sample) -> np.ndarray:
+def region_colours(sample: PixelSample) -> np.ndarray:
     """The colours whose histograms tell regions apart."""
-    return Points.of(sample.raw).pooled().levelled().quantised(_COLOURS if len(sample.raw) > 1 else _COLOURS // 2, 8)
+    return (
+        WeightedPoints.of(sample.raw)
+        .pooled()
+        .levelled()
+        .quantised(_COLOURS if len(sample.raw) > 1 else _COLOURS // 2, 8)
+    )

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..core.seeds import MAX_CLASSES
 from ..features.scales import bank_kinds
-from ..features.space import Space
+from ..features.space import FeatureExtractor
 from ..features.study import Study
 from . import metric
 from .count import count_classes
 from .fuzzy import Competition, with_seeds
-from .points import Points, nearest, squared_distances
+from .points import WeightedPoints, nearest, squared_distances
 from .seeding import SeedFeatures, Seeding, seed_features
 
 # How far each kind of feature is believed before the seeds speak, and where the image itself points to a kind.
@@ -46,10 +46,10 @@ def with_rest(seeds: SeedFeatures, sample: np.ndarray, rows: np.ndarray, count: 
     number = int(seeds.numbers[0])
     if (seeds.numbers != number).any():
         return seeds.values, seeds.numbers
-    points = Points.of(sample[rows])
+    points = WeightedPoints.of(sample[rows])
     for clusters in range(max(2, count), max(2, count) + 6):
         centres = points.pooled().best_centres(clusters, 30)[0]
-        held = np.bincount(nearest(Points.of(seeds.values.T[rows]).planes, centres), minlength=clusters)
+        held = np.bincount(nearest(WeightedPoints.of(seeds.values.T[rows]).planes, centres), minlength=clusters)
         members = nearest(points.planes, centres)
         free = [np.flatnonzero(members == cluster) for cluster in np.flatnonzero(held <= 0.1 * held.sum())]
         if rest := [index[:: -(-len(index) // 12)] for index in free if len(index)]:
@@ -108,7 +108,7 @@ def _sharpened(
     return priors
 
 
-def _few_planes(study: Study, seedings: list[Seeding], count: int) -> Space:
+def _few_planes(study: Study, seedings: list[Seeding], count: int) -> FeatureExtractor:
     """The space before any pattern, with many channels reduced to the mixtures that part the seeds."""
     space = study.space.replace(pattern="none", metric=None)
     if space.channels <= _MOST_PLANES or study.space.pattern != "none":
@@ -128,13 +128,13 @@ def _compete(
 ) -> Learnt:
     """Each look starts with a few prototypes, which compete for the sample while the seeds hold them."""
     starts = [
-        Points.of(seeds[looks == look].T).quantised(
+        WeightedPoints.of(seeds[looks == look].T).quantised(
             min(_PROTOTYPES, MAX_CLASSES // (looks.max() + 1), -(-np.sum(looks == look) // 5))
         )
         for look in range(looks.max() + 1)
     ]
     teams = np.repeat(np.arange(len(starts)), [len(start) for start in starts])
-    cells = Points.of(sample).pooled()
+    cells = WeightedPoints.of(sample).pooled()
     held = _SEED_WEIGHT * sample.shape[1] / len(starts) / np.bincount(looks)[looks]
     points, allowed = with_seeds(cells, seeds, held, teams[:, None] == looks)
     outcome = competition.run(points, np.vstack(starts), teams, allowed)
@@ -152,7 +152,7 @@ def _compete(
     return Learnt(initial, centres[order], owners[teams][order], float(noise), np.empty((0, 4), int))
 
 
-def _handicaps(cells: Points, means: np.ndarray, noise: float) -> np.ndarray:
+def _handicaps(cells: WeightedPoints, means: np.ndarray, noise: float) -> np.ndarray:
     """A squared distance for each look, larger the rarer it is, so that a rare class does not overgrow.
 
     Clicks are as many in a rare class as in a common one; the shares come from a mixture fitted to the image.

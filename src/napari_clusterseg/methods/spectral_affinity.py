@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from ..core.frozen import setting
-from ..features.space import Tile
+from ..features.space import FeatureTile
 from ..features.study import Study
-from ..features.windows import reach
-from .base import FINAL, Ladder, Outputs
+from ..tiling.components import link, without_small
+from ..tiling.masked_image import halo_of
+from .base import FINAL, FitResult, Outputs
 from .clusters import Decision
 from .count import count_classes
 from .nystroem import place
-from .pieces import link, without_small
 from .points import nearest
 from .regional import RegionalMethod, region_colours
 from .spectrum import MOST_LANDMARKS, SpectralClusters, Spectrum
@@ -88,7 +88,7 @@ class SpectralAffinity(RegionalMethod):
     def learns_like(self, other: Self) -> bool:
         return self.connected  # otherwise the count sets the width of the kernel
 
-    def learn(self, study: Study) -> Ladder:
+    def learn(self, study: Study) -> FitResult:
         count = 1 if self.connected else self.n_classes or count_classes(study)
         spectrum = Spectrum(self, study, count)
         if self.connected:
@@ -98,11 +98,11 @@ class SpectralAffinity(RegionalMethod):
                 "embedded": False,
             }
             clusters = SpectralClusters.dark_to_bright(region_colours(study.sample), study.sample, **fields)
-            return Ladder(lambda _: clusters, points=spectrum.points)
+            return FitResult(lambda _: clusters, points=spectrum.points)
         unasked = len(spectrum.exemplars) if self.grouping == "mean preference" else count
-        return Ladder(spectrum.cut, spectrum.tree.costs[::-1], unasked=unasked, points=spectrum.points)
+        return FitResult(spectrum.cut, spectrum.tree.costs[::-1], unasked=unasked, points=spectrum.points)
 
-    def label(self, tile: Tile, clusters: SpectralClusters) -> Outputs:
+    def label(self, tile: FeatureTile, clusters: SpectralClusters) -> Outputs:
         embedding, windows = clusters.embedding, tile.windows
 
         def placed(planes: np.ndarray) -> np.ndarray:
@@ -115,7 +115,7 @@ class SpectralAffinity(RegionalMethod):
         @cache
         def decision() -> Decision:
             raw = embedding(placed(tile.planes)) if self.vote_strength and tile.smoothing else embedded()
-            return Decision(Tile(windows, raw, tile.valid, 0), clusters, self.vote_strength, embedded())
+            return Decision(FeatureTile(windows, raw, tile.valid, 0), clusters, self.vote_strength, embedded())
 
         def exemplar_clusters() -> np.ndarray:
             return tile.masked(nearest(embedded(), clusters.exemplars) + 1)
@@ -123,7 +123,7 @@ class SpectralAffinity(RegionalMethod):
         def pieces() -> np.ndarray:
             # Unsmoothed, or the blur at each edge would make a thin region of its own.
             sharp = nearest(embedding(placed(tile.planes)), clusters.exemplars)
-            inside = windows.clear_of_edge(reach(1, windows.steps))
+            inside = windows.clear_of_edge(halo_of(1, windows.relative_spacing))
             groups = link(sharp[None], inside & tile.present(), windows.offsets)
             return without_small(groups, tile.smooth, windows.offsets, self.least_pixels)
 

@@ -14,7 +14,7 @@ from .clusters import Clusters
 from .count import interior
 from .finish import converge
 from .nystroem import Embedding, nystroem, place
-from .points import Points, nearest, squared_distances
+from .points import WeightedPoints, nearest, squared_distances
 from .ward import WardTree
 
 if TYPE_CHECKING:
@@ -56,9 +56,9 @@ class Spectrum:
         self.raw, self.smooth = (
             place(planes, scales, coordinates, survey.shape) for planes in (sample.raw, sample.smooth)
         )
-        self.cells = Points.of(self.smooth[:, :: len(sample) // _MOST_POINTS + 1])
+        self.cells = WeightedPoints.of(self.smooth[:, :: len(sample) // _MOST_POINTS + 1])
         if not self.on_pixels and not method.position:
-            self.cells = Points.of(self.smooth).pooled()
+            self.cells = WeightedPoints.of(self.smooth).pooled()
         weighted = self.cells.levelled()
         if method.landmarks:
             landmarks = weighted.quantised(method.landmarks)
@@ -80,7 +80,7 @@ class Spectrum:
             sums=projection.sum(axis=0),
             features=len(sample.raw),
         )
-        self.embedded = Points(self.embedding(self.cells.planes), self.cells.weights)
+        self.embedded = WeightedPoints(self.embedding(self.cells.planes), self.cells.weights)
 
     def _scales(self) -> np.ndarray:
         method, variances = self.method, self.study.sample.smooth.var(axis=1).astype(float)

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels.trees import ward
-from .pieces import joined
-from .points import Points
+from ..tiling.components import joined
+from .points import WeightedPoints
 
 
 @dataclass(frozen=True, eq=False)
 class WardTree:
-    points: Points
+    points: WeightedPoints
     merges: np.ndarray
     costs: np.ndarray  # in the order of `merges`
 
     @classmethod
-    def of(cls, points: Points) -> "WardTree":
+    def of(cls, points: WeightedPoints) -> "WardTree":
         merges, costs = np.empty((points.count - 1, 2), np.int32), np.empty(points.count - 1)
         ward(np.array(points.planes.T, float, order="C"), points.weights.astype(float), merges, costs)
         return cls(points, merges, costs)

@@ -14,7 +14,7 @@ from napari.utils.notifications import show_warning
 from ..core.job import Job
 from ..engine.run import segment
 from ..methods.base import FINAL, Method
-from ..methods.model import Model, load_model
+from ..model.model import Model, load_model
 from .classes import ClassList
 from .costs import CostPlot
 from .form import SettingsForm
@@ -135,7 +135,7 @@ class MethodWidget(Panel):
 
     def _fit(self, model_path: str | None, preview: bool) -> None:
         snapshot, session = self.source.snapshot(), self.session
-        if snapshot.is_large and not (preview or session.stale) and session.view and session.result.scene.lazy:
+        if snapshot.is_large and not (preview or session.stale) and session.view and session.result.masked.lazy:
             return  # what was previewed is written, with its names
         plan = load_model(model_path) if model_path else self.form.method()
         seeds = self.seeds.snapshot(snapshot.placement) if self.seeds and not model_path else lambda: None

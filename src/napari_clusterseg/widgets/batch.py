@@ -9,8 +9,8 @@ from ..batch.sources import Report, Sources
 from ..core.job import Job
 from ..core.settings import settings_of
 from ..methods.base import Method
-from ..methods.model import load_model
 from ..methods.registry import methods
+from ..model.model import load_model
 from .form import control_for
 from .panel import Panel, fields, folded
 

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
-from ..methods.model import Class, Model
+from ..model.model import Class, Model
 from .panel import button, column, row, swatch
 from .views import View
 

@@ -11,15 +11,15 @@ from qtpy.QtGui import QIcon, QImage, QPixmap
 from qtpy.QtWidgets import QGridLayout, QToolButton, QWidget
 
 from ..core.job import Job
-from ..core.reading import read_box
-from ..core.scene import Scene, label_axes_of
 from ..core.settings import settings_of
-from ..engine.labelled import Labelled
+from ..engine.label_source import LabelSource
 from ..engine.run import prepare
 from ..io.overlay import overlay
 from ..kernels.jit import on_compile
 from ..methods.base import FINAL, Method
 from ..methods.registry import methods
+from ..tiling.chunk_cache import read_box
+from ..tiling.masked_image import MaskedImage, label_axes_of
 from .form import control_for
 from .panel import LayerBox, Panel, column, fields
 from .preview import Viewport
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
         return "\n".join([self.method.title, f"{self.n_classes} classes in {1000 * self.seconds:,.0f} ms", *scores])
 
 
-def compare(scene: Scene, n_classes: int | None, truth: Any, job: Job) -> list[Entry]:
+def compare(masked: MaskedImage, n_classes: int | None, truth: Any, job: Job) -> list[Entry]:
     from ..analysis import metrics  # in the worker, since scipy is slow to import
 
     entries = []
@@ -53,19 +53,19 @@ def compare(scene: Scene, n_classes: int | None, truth: Any, job: Job) -> list[E
             compiled.clear()
             with on_compile(lambda seen=compiled: seen.append(True)):  # type: ignore[misc]
                 start, quiet = time.perf_counter(), job.child(quiet=True)
-                result = prepare(scene, method, None, quiet)
+                result = prepare(masked, method, None, quiet)
                 labels = result.compute([FINAL], quiet)[FINAL]
                 seconds = time.perf_counter() - start
         scores = {
-            "uniformity": metrics.uniformity(result, scene.image),
-            "contrast": metrics.contrast(result, scene.image),
+            "uniformity": metrics.uniformity(result, masked.image),
+            "contrast": metrics.contrast(result, masked.image),
         }
         if truth is not None:
             # A truth of one class is objects on a background of 0; in any other, 0 is what nobody labelled.
             known = (labels > 0) & ((truth > 0) | (len(np.unique(truth[truth > 0])) < 2))
             against = {"Dice": metrics.dice, "accuracy": metrics.accuracy, "NMI": metrics.nmi}
             scores |= {name: score(labels[known], truth[known]) for name, score in against.items()}
-        picture = overlay(Labelled.of(result), 2 * _THUMBNAIL)
+        picture = overlay(LabelSource.of(result), 2 * _THUMBNAIL)
         entries.append(Entry(method, picture, result.n_classes, seconds, scores))
     return entries
 
@@ -103,13 +103,13 @@ class CompareWidget(Panel):
             raise ValueError("Zoom in to full resolution to score against a truth.")
 
         def work(job: Job) -> list[Entry]:
-            scene = snapshot.scene(viewport.level if viewport else 0)
-            axes = "" if truth is None else label_axes_of(truth, scene.image, "truth")
+            masked = snapshot.masked(viewport.level if viewport else 0)
+            axes = "" if truth is None else label_axes_of(truth, masked.image, "truth")
             if viewport:
                 return compare(
-                    viewport.crop(scene), count, read_box(truth, axes, viewport.box)[..., 0] if axes else None, job
+                    viewport.crop(masked), count, read_box(truth, axes, viewport.box)[..., 0] if axes else None, job
                 )
-            return compare(scene, count, np.asarray(truth) if axes else None, job)
+            return compare(masked, count, np.asarray(truth) if axes else None, job)
 
         self.runner.start(work, self._present)
 

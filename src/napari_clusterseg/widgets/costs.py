@@ -33,17 +33,17 @@ class CostPlot(QWidget):
         self.update()
 
     def paintEvent(self, _: Any) -> None:
-        painter, ink = QPainter(self), self.palette().windowText().color()
+        assembler, ink = QPainter(self), self.palette().windowText().color()
         slot, floor = self.width() / max(15, len(self._heights)), self.height() - 15
         for index, height in enumerate(self._heights):
             count = index + 2
             colour = (
                 QColor(class_colour(2)) if count == self._count else QColor(ink.red(), ink.green(), ink.blue(), 110)
             )
-            painter.fillRect(QRectF(index * slot + 1, floor * (1 - height), slot - 2, floor * height), colour)
+            assembler.fillRect(QRectF(index * slot + 1, floor * (1 - height), slot - 2, floor * height), colour)
             if slot > 16 or count == self._count:
-                painter.drawText(
+                assembler.drawText(
                     QRectF((index + 0.5) * slot - 15, floor, 30, 15), Qt.AlignmentFlag.AlignCenter, str(count)
                 )
-        painter.drawText(self.rect(), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop, "merge cost")
-        painter.end()
+        assembler.drawText(self.rect(), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop, "merge cost")
+        assembler.end()

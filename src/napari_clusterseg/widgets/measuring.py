@@ -138,7 +138,7 @@ class MeasurePanel:
                 {"colormap": label_colours(), "opacity": 0.9},
             )
             # Lazy objects would be computed by napari as it draws, so they are only listed.
-            return with_fractions(found.table, table), None if view.result.scene.lazy else layer
+            return with_fractions(found.table, table), None if view.result.masked.lazy else layer
 
         if (objects is not None) != (self.table is not None and "object" in self.table):
             self._fill(None)

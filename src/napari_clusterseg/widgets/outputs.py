@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer
 from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap
 
 from ..core.colours import class_colour
-from ..methods.model import Model
+from ..model.model import Model
 from .panel import Listener
 from .source import OURS
 

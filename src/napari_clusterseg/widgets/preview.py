@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..core.axes import arranged
-from ..core.grid import Box
 from ..core.image import Image
 from ..core.job import Job
-from ..core.scene import Scene
-from ..engine.labeller import Labeller
+from ..engine.predictor import TilePredictor
 from ..engine.result import Result
 from ..methods.base import FINAL
+from ..tiling.grid import Box
+from ..tiling.masked_image import MaskedImage
 from .outputs import Output, label_colours
 from .source import Snapshot
 from .views import View, points_of
@@ -53,18 +53,22 @@ class Viewport:
         corner, factors = np.where(on_screen, start * factors, np.rint(point)), np.where(on_screen, factors, 1)
         return cls(level, box, tuple(corner.tolist()), tuple(factors.tolist()))
 
-    def crop(self, scene: Scene) -> Scene:
+    def crop(self, masked: MaskedImage) -> MaskedImage:
         """The box as an image of its own, in memory."""
-        image, (_, pixels, mask) = scene.image, scene.read(self.box)
-        return Scene.of(Image(pixels, "zyxc", image.along("zyx", image.spacing, 1.0), colour=image.colour), mask=mask)
+        image, (_, pixels, mask) = masked.image, masked.read(self.box)
+        return MaskedImage.of(
+            Image(pixels, "zyxc", image.along("zyx", image.spacing, 1.0), colour=image.colour), mask=mask
+        )
 
 
 def preview_of(result: Result, snapshot: Snapshot, viewport: Viewport, job: Job) -> View:
     """`result` is prepared on the whole image, or else is that of the viewport's crop."""
-    if result.scene.lazy:
-        whole = result.painter.labeller
-        coarse = Labeller(snapshot.scene(viewport.level), whole.model, whole.lighting) if viewport.level else whole
-        labels = replace(result.painter, labeller=coarse).part([FINAL], viewport.box, job)[0][FINAL]
+    if result.masked.lazy:
+        whole = result.assembler.predictor
+        coarse = (
+            TilePredictor(snapshot.masked(viewport.level), whole.model, whole.lighting) if viewport.level else whole
+        )
+        labels = replace(result.assembler, predictor=coarse).part([FINAL], viewport.box, job)[0][FINAL]
     else:
         labels = result.labels
     placement = snapshot.placement

@@ -8,13 +8,13 @@ from typing import Any
 from ..batch.recipes import Recipe
 from ..core.axes import among
 from ..core.job import Job
-from ..core.scene import Scene
 from ..core.seeds import Seeds
 from ..engine.result import Result
 from ..engine.run import prepare
-from ..features.survey import Survey
+from ..features.survey import PatchSample
 from ..methods.base import Method
-from ..methods.model import Model
+from ..model.model import Model
+from ..tiling.masked_image import MaskedImage
 from .preview import Viewport, preview_of
 from .source import Snapshot
 from .views import View, stored_view, whole_view
@@ -25,7 +25,7 @@ class Request:
     snapshot: Snapshot
     plan: Method | Model
     seeds: Callable[[], Any]
-    surveys: dict[bool, Survey] = field(default_factory=dict)  # of a large image, kept from run to run
+    patch_samples: dict[bool, PatchSample] = field(default_factory=dict)  # of a large image, kept from run to run
     model_path: str | None = None
 
     @property
@@ -35,15 +35,15 @@ class Request:
     def prepared(self, job: Job, viewport: Viewport | None = None) -> Result:
         """Connected regions are previewed on the viewport alone, since those of the whole are the whole work."""
         if viewport and self.method.gives_regions:
-            return prepare(viewport.crop(self.snapshot.scene(viewport.level)), self.plan, None, job)
-        scene = self.snapshot.scene()
-        return prepare(scene, self.plan, self.seeds(), job, self._survey(scene, job))
+            return prepare(viewport.crop(self.snapshot.masked(viewport.level)), self.plan, None, job)
+        masked = self.snapshot.masked()
+        return prepare(masked, self.plan, self.seeds(), job, self._patches(masked, job))
 
-    def _survey(self, scene: Scene, job: Job) -> Survey | None:
+    def _patches(self, masked: MaskedImage, job: Job) -> PatchSample | None:
         bleaching = self.method.bleaching
-        if scene.lazy and bleaching not in self.surveys:
-            self.surveys[bleaching] = Survey.of(scene, job, bleaching)
-        return self.surveys.get(bleaching)
+        if masked.lazy and bleaching not in self.patch_samples:
+            self.patch_samples[bleaching] = PatchSample.of(masked, job, bleaching)
+        return self.patch_samples.get(bleaching)
 
     def view(self, result: Result, target: Viewport | Path | None, extras: list[str], job: Job) -> View:
         if isinstance(target, Viewport):
@@ -63,6 +63,6 @@ class Request:
             path if path and not self.snapshot.others else f"{image.name}.tif",
             on_file if on_file and sorted(on_file) == sorted(image.axes) else image.axes,
             image.spacing and image.along(among(on_file or image.axes, "zyx"), image.spacing, 1.0),
-            None if result.scene.mask is None else "mask.tif",
+            None if result.masked.mask is None else "mask.tif",
             seeds if isinstance(seeds, Seeds) else "seeds.tif" if seeds is not None else None,
         )

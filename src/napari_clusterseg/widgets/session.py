@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.job import Job
 from ..engine.result import Result
-from ..methods.model import Model
+from ..model.model import Model
 from .preview import PREVIEW, Viewport
 from .request import Request
 from .runner import Runner

@@ -11,7 +11,7 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Shapes
 
 from ..core.image import Image, as_array, as_image
-from ..core.scene import Scene
+from ..tiling.masked_image import MaskedImage
 from . import masks
 from .geometry import Placement, axes_of
 from .panel import LayerBox, Panel, fields, folded
@@ -45,7 +45,7 @@ class Snapshot:
             and not (self.others or other.others)
         )
 
-    def scene(self, level: int = 0) -> Scene:
+    def masked(self, level: int = 0) -> MaskedImage:
         image, mask = self.image, self.mask
         if self.polygons:
             mask = (masks.filled_lazily if self.is_large else masks.filled)(self.polygons, image.label_shape)
@@ -67,8 +67,8 @@ class Snapshot:
 
             arrays = list(map(da.asarray, arrays))
         if self.others:
-            return Scene.of(replace(image, data=np.stack(arrays), axes="c" + image.axes, colour=False), mask=mask)
-        return Scene.of(replace(image, data=arrays[0]), mask=mask)
+            return MaskedImage.of(replace(image, data=np.stack(arrays), axes="c" + image.axes, colour=False), mask=mask)
+        return MaskedImage.of(replace(image, data=arrays[0]), mask=mask)
 
 
 def _shrunk(mask: Any, shape: tuple[int, ...]) -> Any:

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.grid import Box
 from ..core.job import Job
-from ..core.threads import spread
-from ..engine.labelled import Labelled
+from ..engine.label_source import LabelSource
 from ..engine.result import Result
 from ..io.read import read
 from ..methods.base import FINAL
+from ..tiling.grid import Box
+from ..tiling.threads import parallel_map
 from .geometry import Placement
 from .outputs import Output, label_colours
 
@@ -34,7 +34,7 @@ class View:
     def summary(self, model_path: str | None) -> str:
         """The count first, then the notes."""
         result = self.result
-        found = [note for note in result.notes if note.startswith("Found")]
+        found: list[str] = [note for note in result.notes if note.kind == "count"]
         if result.model.method.gives_regions and not found:  # classes have their list
             found = [f"{result.n_classes} regions."]
         applied = f"Applied {Path(model_path).name}. The settings above were not used." if model_path else ""
@@ -50,7 +50,7 @@ def whole_view(result: Result, placement: Placement, extras: list[str], job: Job
     method, geometry = result.model.method, placement.keywords()
     arrays = result.compute([*method.stages, *(name for name in extras if name in result.maps)], job)
     # Copies, so that painting on a layer leaves the result as it was.
-    *copies, sizes = spread(
+    *copies, sizes = parallel_map(
         call, [*(partial(arrays[stage].copy, "K") for stage in method.stages), partial(_sizes, arrays[FINAL])], job
     )
     outputs = []
@@ -116,7 +116,7 @@ def stored_view(result: Result, placement: Placement, path: Path, job: Job) -> V
     """Write the labels of a large image, and show the store."""
     from ..io.store import write_store
 
-    counts = write_store(path, Labelled.of(result), job, _count_block).values()
+    counts = write_store(path, LabelSource.of(result), job, _count_block).values()
     sizes = np.sum([np.pad(part, (0, max(map(len, counts)) - len(part))) for part in counts], axis=0)
     store = read(path)
     levels: list[Any] = [placement.shown(level, store.axes) for level in (store.data, *store.levels)]

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.grid import Box, Grid
 from ..core.job import Job
-from ..core.reading import Sweep, Turn
-from ..core.threads import as_task, spread
-from .cluster import Plan, active_client, on_cluster
+from .chunk_cache import BlockTask, ChunkCache
+from .dask_client import Plan, active_client, on_cluster
+from .grid import Box, Grid
+from .threads import as_task, parallel_map
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -30,9 +30,11 @@ def over_blocks(
 ) -> None:
     """Do `work` on each block, and `take` each outcome here, one at a time and in no set order."""
 
-    def plan(blocks: Sequence[Box], least: int) -> list[list[Turn]]:
+    def plan(blocks: Sequence[Box], least: int) -> list[list[BlockTask]]:
         runs = grid.runs(sorted(blocks), least)
-        return [[Turn(block, sweep) for block in run] for run, sweep in zip(runs, map(Sweep, runs), strict=True)]
+        return [
+            [BlockTask(block, cache) for block in run] for run, cache in zip(runs, map(ChunkCache, runs), strict=True)
+        ]
 
     _over(work, grid.blocks() if only is None else only, plan, take, job, title, lazy)
 
@@ -41,21 +43,21 @@ def over_files(
     work: Callable[[Item], Outcome], files: Sequence[Item], take: Callable[[Item, Outcome], None], job: Job, title: str
 ) -> None:
     """The same for work that shares no reads."""
-    _over(work, files, lambda left, _: [[Turn(file)] for file in left], take, job, title, lazy=True)
+    _over(work, files, lambda left, _: [[BlockTask(file)] for file in left], take, job, title, lazy=True)
 
 
 def _over(work: Callable, items: Sequence, plan: Plan, take: Callable, job: Job, title: str, lazy: bool) -> None:
     if lazy and items and (client := active_client()):
         on_cluster(client, work, items, plan, take, job, title)
         return
-    lock, turns = threading.Lock(), [turn for run in plan(items, 1) for turn in run]
+    lock, tasks = threading.Lock(), [task for run in plan(items, 1) for task in run]
 
-    def work_and_take(turn: Turn) -> None:
-        outcome = turn.do(work)
+    def work_and_take(task: BlockTask) -> None:
+        outcome = task.do(work)
         with lock:
-            take(turn.item, outcome)
+            take(task.item, outcome)
 
-    spread(work_and_take, turns, job, title, most=_MOST_AT_ONCE if len(turns) > _MOST_AT_ONCE else 1)
+    parallel_map(work_and_take, tasks, job, title, most=_MOST_AT_ONCE if len(tasks) > _MOST_AT_ONCE else 1)
 
 
 def lazy_array(work: Callable[[Box], np.ndarray], grid: Grid, leading: tuple[int, ...], dtype: Any) -> Any:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .axes import arranged
-from .cached import cached_property
+from ..core.axes import arranged
+from ..core.cached import cached_property
+from ..core.image import Image, as_array, as_image
+from .chunk_cache import read_box
 from .grid import Box, Extent, Grid
-from .image import Image, as_array, as_image
-from .reading import read_box
 
-Steps = tuple[float, ...]  # a pixel's length along z, y and x, in finest pixels; infinite on an axis of one
+RelativeSpacing = tuple[float, ...]  # a pixel's length along z, y and x, in finest pixels; infinite on an axis of one
 
 _NATIVE = tuple(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
 
@@ -31,7 +31,7 @@ class Patch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class MaskedImage:
     image: Image
     mask: Any = None
     mask_axes: str = ""
@@ -40,7 +40,7 @@ class Scene:
     @classmethod
     def of(
         cls, source: Any, axes: str | None = None, spacing: Sequence[float] | None = None, mask: Any = None
-    ) -> "Scene":
+    ) -> "MaskedImage":
         image = as_image(source, axes, spacing)
         if mask is None:
             return cls(image)
@@ -74,7 +74,7 @@ class Scene:
         return Grid.of(self.frames, self.shape, self.channels)
 
     @cached_property
-    def steps(self) -> Steps:
+    def relative_spacing(self) -> RelativeSpacing:
         spacing = self.image.along("zyx", self.image.spacing, 1.0)
         lengths = [length if n > 1 else math.inf for length, n in zip(spacing, self.shape, strict=True)]
         # Rounded, so that spacing which has been through a file header gives the same labels.
@@ -100,8 +100,8 @@ class Scene:
         mask = read_box(self.mask, self.mask_axes, box)[..., 0]
         return mask if mask.dtype == bool else (mask > 0) | (mask < 0)  # NaN is outside
 
-    def holding(self, box: Box) -> "Scene":
-        """The same scene with `box` read once, for many reads inside it."""
+    def holding(self, box: Box) -> "MaskedImage":
+        """The same image with `box` read once, for many reads inside it."""
         return replace(self, held=self.read(box))
 
     def unfolded(self, array: Any, leading: str = "") -> Any:
@@ -122,6 +122,11 @@ def label_axes_of(source: Any, image: Image, what: str) -> str:
     raise ValueError(
         f"The {what} has shape {tuple(array.shape)}, but the image, read as {image.axes!r}, needs {image.label_shape}."
     )
+
+
+def halo_of(pixels: float, relative_spacing: RelativeSpacing) -> Extent:
+    """`pixels` of the finest axis, in whole pixels along each axis."""
+    return tuple(math.ceil(pixels / step) for step in relative_spacing)
 
 
 def native(pixels: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from .job import Job
+from ..core.job import Job
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -35,7 +35,7 @@ def as_task(work: Callable[..., Outcome], *arguments: Any, share: int = 1) -> Ou
         _state.share = before
 
 
-def spread(
+def parallel_map(
     work: Callable[[Item], Outcome], items: Sequence[Item], job: Job, step: str = "", most: int = 256
 ) -> list[Outcome]:
     """`work` of each item, in order, on at most `most` threads of which this is one."""

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from ..core.job import Job
-from ..core.reading import Sweep, Turn
-from ..core.threads import as_task, is_task
+from .chunk_cache import BlockTask, ChunkCache
+from .threads import as_task, is_task
 
-Plan = Callable[[Sequence[Any], int], list[list[Turn]]]  # these items, in at least so many runs
+Plan = Callable[[Sequence[Any], int], list[list[BlockTask]]]  # these items, in at least so many runs
 
 
 def active_client() -> Any:
@@ -24,7 +24,7 @@ def active_client() -> Any:
 
 
 def on_cluster(client: Any, work: Callable, items: Sequence, plan: Plan, take: Callable, job: Job, title: str) -> None:
-    """A run is a chain of tasks that hand on their sweep. Since that holds memory, each thread gets one at a time."""
+    """A run is a chain of tasks that hand on their chunk cache. That holds memory, so a thread gets one at a time."""
     from distributed import as_completed
 
     # A task, not scattered data, so that the scheduler can make it again when a worker is lost.
@@ -39,17 +39,17 @@ def on_cluster(client: Any, work: Callable, items: Sequence, plan: Plan, take: C
             if waiting and time.monotonic() > ask_again:
                 threads, ask_again = Counter(client.nthreads()), time.monotonic() + 0.25
             if threads.total() > planned_for:  # the workers of a queue arrive one job at a time
-                left, planned_for = [turn.item for run in waiting for turn in run], threads.total()
+                left, planned_for = [task.item for run in waiting for task in run], threads.total()
                 waiting = sorted(plan(left, 2 * planned_for), key=len)
             free = list((threads - Counter(homes.values())).elements())
             while waiting and (free or len(waiting[-1]) == 1):
                 run, future = waiting.pop(), None
                 # Left to itself, dask would start every chain on the worker that holds `shared`.
                 where = {"workers": free.pop(), "allow_other_workers": True} if len(run) > 1 else {}
-                for turn in run:
-                    own = Turn(turn.item) if future else turn
+                for task in run:
+                    own = BlockTask(task.item) if future else task
                     future = client.submit(_follow, own, future, shared, pure=False, **where)
-                    pending[future] = turn.item
+                    pending[future] = task.item
                     finished.add(future)
                 if where:
                     homes[future] = where["workers"]
@@ -62,6 +62,6 @@ def on_cluster(client: Any, work: Callable, items: Sequence, plan: Plan, take: C
         client.cancel(list(pending))
 
 
-def _follow(turn: Turn, before: tuple[Sweep, Any] | None, work: Callable) -> tuple[Sweep | None, Any]:
-    turn = Turn(turn.item, before[0]) if before else turn
-    return turn.sweep, as_task(turn.do, work)
+def _follow(task: BlockTask, before: tuple[ChunkCache, Any] | None, work: Callable) -> tuple[ChunkCache | None, Any]:
+    task = BlockTask(task.item, before[0]) if before else task
+    return task.cache, as_task(task.do, work)

@@ -7,33 +7,33 @@ from typing import Any
 import numpy as np
 
 from ..core.axes import arranged
-from ..core.grid import Box
 from ..core.image import Image, as_array, as_image
 from ..core.job import Job
-from ..core.reading import read_box
-from ..core.scene import Scene, label_axes_of
 from ..methods.base import FINAL
-from ..methods.model import Model
-from .blocks import over_blocks
-from .painter import Painter
+from ..model.model import Model
+from ..tiling.blocks import over_blocks
+from ..tiling.chunk_cache import read_box
+from ..tiling.grid import Box
+from ..tiling.masked_image import MaskedImage, label_axes_of
+from .assembler import TileAssembler
 from .result import Result
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
-    scene: Scene
-    source: Any  # a Painter, or an array with `axes`
+class LabelSource:
+    masked: MaskedImage
+    source: Any  # a TileAssembler, or an array with `axes`
     axes: str = ""
     model: Model | None = None
 
     @classmethod
-    def of(cls, labels: Any, image: Any = None, model: Model | None = None) -> "Labelled":
+    def of(cls, labels: Any, image: Any = None, model: Model | None = None) -> "LabelSource":
         """`labels` is a Result or an array. An `image` may bring other channels, spacing or a unit."""
         if isinstance(labels, Result):
-            scene = labels.scene if image is None else Scene(_like(image, labels.image))
-            if labels.scene.lazy:
-                return cls(scene, labels.painter, model=model or labels.model)
-            return cls(scene, labels.labels, labels.image.label_axes, model or labels.model)
+            masked = labels.masked if image is None else MaskedImage(_like(image, labels.image))
+            if labels.masked.lazy:
+                return cls(masked, labels.assembler, model=model or labels.model)
+            return cls(masked, labels.labels, labels.image.label_axes, model or labels.model)
         array = as_array(labels)
         if array.dtype.kind not in "bui":
             raise ValueError(f"Labels must be whole numbers, not {array.dtype}.")
@@ -42,16 +42,16 @@ class Labelled:
         elif not isinstance(image, Image) and len(shape := as_array(image).shape) - array.ndim in (0, 1):
             axes, channels = "tzyx"[-array.ndim :], "c" * (len(shape) - array.ndim)
             image = Image(image, axes + channels if shape[: array.ndim] == array.shape else channels + axes)
-        scene = Scene.of(image)
-        return cls(scene, array, label_axes_of(labels, scene.image, "label image"), model)
+        masked = MaskedImage.of(image)
+        return cls(masked, array, label_axes_of(labels, masked.image, "label image"), model)
 
     @property
     def lazy(self) -> bool:
-        return self.scene.lazy or not isinstance(self.source, np.ndarray)
+        return self.masked.lazy or not isinstance(self.source, np.ndarray)
 
     @property
     def dtype(self) -> np.dtype:
-        return self.source.dtype_of(FINAL) if isinstance(self.source, Painter) else np.dtype(self.source.dtype)
+        return self.source.dtype_of(FINAL) if isinstance(self.source, TileAssembler) else np.dtype(self.source.dtype)
 
     @property
     def names(self) -> dict[int, str]:
@@ -60,29 +60,29 @@ class Labelled:
     def number_of(self, which: int | str) -> int:
         return class_number(which, self.model)
 
-    def read(self, box: Box, job: Job) -> tuple[np.ndarray, Scene]:
-        """The labels in `box`, and a scene from which its pixels are best read."""
-        if isinstance(self.source, Painter):
+    def read(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
+        """The labels in `box`, and an image from which its pixels are best read."""
+        if isinstance(self.source, TileAssembler):
             labels, source = self.source.labels_in(box, job)
-            return labels, source if source.image is self.scene.image else self.scene
-        return read_box(self.source, self.axes, box)[..., 0], self.scene
+            return labels, source if source.image is self.masked.image else self.masked
+        return read_box(self.source, self.axes, box)[..., 0], self.masked
 
     def _labels_in(self, job: Job, box: Box) -> np.ndarray:
         return self.read(box, job)[0]
 
-    def gathered(self, job: Job) -> "Labelled":
+    def gathered(self, job: Job) -> "LabelSource":
         """With the labels in memory, in the image's own axes."""
-        scene, axes = self.scene, self.scene.image.label_axes
+        masked, axes = self.masked, self.masked.image.label_axes
         if isinstance(self.source, np.ndarray):
-            labels = np.broadcast_to(arranged(self.source, self.axes, axes), scene.image.label_shape)
+            labels = np.broadcast_to(arranged(self.source, self.axes, axes), masked.image.label_shape)
         else:
-            frames = np.empty((scene.frames, *scene.shape), self.dtype)
+            frames = np.empty((masked.frames, *masked.shape), self.dtype)
 
             def take(block: Box, part: np.ndarray) -> None:
                 frames[block.frame][block.slices] = part
 
-            over_blocks(partial(self._labels_in, job), scene.grid, take, job, "Labelling", lazy=True)
-            labels = scene.unfolded(frames)
+            over_blocks(partial(self._labels_in, job), masked.grid, take, job, "Labelling", lazy=True)
+            labels = masked.unfolded(frames)
         return replace(self, source=labels, axes=axes)
 
 

@@ -1,7 +1,7 @@
 """Read boxes of any array, and decode each chunk once for a run of neighbouring blocks.
 
 A block's halo of a few pixels reaches into every chunk around it. In a volume that is six times the chunks of the
-block itself, so a `Sweep` keeps from each decoded chunk the parts that the later blocks of its run will ask for.
+block itself, so a `ChunkCache` keeps from each decoded chunk the parts that the later blocks of its run will ask for.
 """
 
 import math
@@ -15,22 +15,22 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .axes import arranged
+from ..core.axes import arranged
 from .grid import Box, boxes_over
 
 Outcome = TypeVar("Outcome")
 _MOST_KEPT = 5 * 2**27  # bytes; past this, chunks are decoded again
 _LEAST_CELL, _MOST_CELL = 2**22, 2**25  # values read in one call
 
-_current: ContextVar[tuple["Sweep", Box] | None] = ContextVar("current", default=None)
+_current: ContextVar[tuple["ChunkCache", Box] | None] = ContextVar("current", default=None)
 
 
 def read_box(array: Any, axes: str, box: Box) -> np.ndarray:
     """`box` of any array as (z, y, x, channel): a view where the array is in memory."""
     if not (current := _current.get()) or isinstance(array, np.ndarray):
         return _read(array, axes, box)
-    sweep, block = current
-    return Context().run(sweep.read, array, axes, block, box)  # a lazy array's own reads are no part of the sweep
+    cache, block = current
+    return Context().run(cache.read, array, axes, block, box)  # a lazy array's own reads are no part of the run
 
 
 def _read(array: Any, axes: str, box: Box) -> np.ndarray:
@@ -47,7 +47,7 @@ class _Piece(NamedTuple):
     array: Any  # held, so that no other array can take its id
 
 
-class Sweep:
+class ChunkCache:
     """A cache for the reads of one run of blocks. Threads may share it; sent to another process, it arrives empty."""
 
     def __init__(self, blocks: Sequence[Box]) -> None:
@@ -59,7 +59,7 @@ class Sweep:
         self.nbytes = 0
 
     def __reduce__(self) -> tuple[Callable, tuple]:
-        return Sweep, (list(self._kept) or [self._bounds],)
+        return ChunkCache, (list(self._kept) or [self._bounds],)
 
     def __sizeof__(self) -> int:
         return self.nbytes  # so that dask leaves the next block with the worker that holds this
@@ -119,14 +119,14 @@ class Sweep:
 
 
 @dataclass(frozen=True)
-class Turn:
+class BlockTask:
     """One item of a run. No tuple, since dask would look inside one for tasks."""
 
     item: Any
-    sweep: Sweep | None = None
+    cache: ChunkCache | None = None
 
     def do(self, work: Callable[[Any], Outcome]) -> Outcome:
-        return self.sweep.do(work, self.item) if self.sweep else work(self.item)
+        return self.cache.do(work, self.item) if self.cache else work(self.item)
 
 
 def _cell_cuts(array: Any, axes: str) -> list[list[int]] | None:

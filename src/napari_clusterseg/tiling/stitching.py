@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.grid import Box, Extent, inner
-from ..methods.pieces import joined, link
+from .components import joined, link
+from .grid import Box, Extent, inner
 
 
-class Face(NamedTuple):
+class BorderFace(NamedTuple):
     """One side of a tile, flattened."""
 
     numbers: np.ndarray
@@ -18,9 +18,9 @@ class Face(NamedTuple):
     strengths: np.ndarray | None
 
 
-class Cutout(NamedTuple):
+class TileBorders(NamedTuple):
     pieces: int
-    faces: dict[tuple[int, int], Face]  # by (axis, 0 for the near side or 1 for the far one)
+    faces: dict[tuple[int, int], BorderFace]  # by (axis, 0 for the near side or 1 for the far one)
 
 
 def core_pieces(regions: np.ndarray, halo: Extent) -> np.ndarray:
@@ -33,17 +33,19 @@ def core_pieces(regions: np.ndarray, halo: Extent) -> np.ndarray:
     return link(regions.reshape(1, -1), valid.ravel(), offsets).reshape(regions.shape)
 
 
-def cut_out(pieces: np.ndarray, regions: np.ndarray, halo: Extent, strengths: np.ndarray | None = None) -> Cutout:
+def borders_of(
+    pieces: np.ndarray, regions: np.ndarray, halo: Extent, strengths: np.ndarray | None = None
+) -> TileBorders:
     core, faces = inner(regions.shape, halo)[1:], {}
     for axis in np.flatnonzero(halo).tolist():
         for side, (last, beyond) in enumerate([(halo[axis], halo[axis] - 1), (-halo[axis] - 1, -halo[axis])]):
             at, past = (core[:axis] + (place,) + core[axis + 1 :] for place in (last, beyond))  # noqa: RUF005
-            faces[axis, side] = Face(
+            faces[axis, side] = BorderFace(
                 pieces[at].flatten(),
                 (regions[at] == regions[past]).ravel(),
                 None if strengths is None else strengths[at].flatten(),
             )
-    return Cutout(int(pieces.max()), faces)
+    return TileBorders(int(pieces.max()), faces)
 
 
 def tally(first: np.ndarray, second: np.ndarray, *amounts: np.ndarray, greatest: Any = None) -> np.ndarray:
@@ -57,17 +59,17 @@ def tally(first: np.ndarray, second: np.ndarray, *amounts: np.ndarray, greatest:
 
 
 @dataclass(frozen=True, eq=False)
-class Numbering:
+class LabelMap:
     """A new number for every piece of every tile. Piece p of a tile is entry `starts[tile] + p`."""
 
     starts: dict[Box, int]
     counts: dict[Box, int]
     numbers: np.ndarray
 
-    def renumbered(self, table: np.ndarray) -> "Numbering":
+    def renumbered(self, table: np.ndarray) -> "LabelMap":
         return replace(self, numbers=table[self.numbers])
 
-    def compact(self) -> "Numbering":
+    def compact(self) -> "LabelMap":
         return replace(self, numbers=self.numbers.astype(np.min_scalar_type(self.numbers.max())))
 
     def apply(self, box: Box, pieces: np.ndarray) -> np.ndarray:
@@ -94,12 +96,12 @@ class Stitcher:
     def __init__(self, shape: Extent) -> None:
         self._shape = shape
         self._counts: dict[Box, int] = {}
-        self._waiting: dict[tuple, tuple[Box, Face]] = {}
+        self._waiting: dict[tuple, tuple[Box, BorderFace]] = {}
         self._seams: dict[tuple[Box, Box], np.ndarray] = {}
 
-    def add(self, box: Box, cutout: Cutout) -> None:
-        self._counts[box] = cutout.pieces
-        for (axis, side), face in cutout.faces.items():
+    def add(self, box: Box, tile_borders: TileBorders) -> None:
+        self._counts[box] = tile_borders.pieces
+        for (axis, side), face in tile_borders.faces.items():
             place = (box.start, box.stop)[side][axis]
             key = (box.frame, axis, *box.start[:axis], place, *box.start[axis + 1 :])
             if key in self._waiting:
@@ -112,9 +114,7 @@ class Stitcher:
             elif 0 < place < self._shape[axis]:
                 self._waiting[key] = box, face
 
-    def finish(
-        self, sift: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-    ) -> tuple[Numbering, np.ndarray]:
+    def finish(self, sift: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None) -> tuple[LabelMap, np.ndarray]:
         """Numbers from 1 in the order of the tiles, and the seams as rows of (entry, entry, length, contrast).
 
         Pieces join where, over most of their border, both tiles saw them as one. Given such pairs and the
@@ -128,4 +128,4 @@ class Stitcher:
         agreed = seams[2 * seams[:, 4] >= seams[:, 2]]
         pairs = agreed[:, :2].astype(np.int64)
         numbers = joined(ends[-1] + 1, sift(pairs, agreed[:, 5]) if sift else pairs)
-        return Numbering(starts, self._counts, numbers), seams[:, :4]
+        return LabelMap(starts, self._counts, numbers), seams[:, :4]

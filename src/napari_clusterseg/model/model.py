@@ -13,11 +13,11 @@ from ..core.colours import class_colour
 from ..core.files import written_whole
 from ..core.frozen import Frozen, Matrix, Numbers, explain
 from ..core.seeds import MAX_CLASSES
-from ..features.space import Space
-from .base import Method
-from .clusters import Clusters
-from .points import nearest
-from .registry import method_named
+from ..features.space import FeatureExtractor
+from ..methods.base import Method
+from ..methods.clusters import Clusters
+from ..methods.points import nearest
+from ..methods.registry import method_named
 
 FORMAT, FORMAT_VERSION = "napari-clusterseg model", 1
 MAX_MODEL_BYTES = 16 * 2**20
@@ -51,7 +51,7 @@ class Model(Frozen):
     """
 
     method: SerializeAsAny[Method]
-    space: Space | None = None
+    space: FeatureExtractor | None = None
     clusters: SerializeAsAny[Clusters] | None = None
     spread: float = Field(0.0, ge=0)  # the squared distance from a centre within which most fitted pixels lay
     edits: tuple[Edit, ...] = ()

@@ -7,49 +7,51 @@ from functools import partial
 import numpy as np
 
 from ..core.cached import cached_property
-from ..core.grid import Box, Extent, add
-from ..core.scene import Scene
-from ..core.seeds import PlacedSeeds
-from ..features.lighting import Lighting
-from ..features.space import Tile
-from ..features.windows import Windows
+from ..features.lighting import BiasField
+from ..features.space import FeatureTile
+from ..features.windows import PatchBatch
 from ..methods.base import FINAL, Outputs
 from ..methods.clusters import Decision
-from ..methods.model import Model
+from ..model.model import Model
+from ..tiling.grid import Box, Extent, add
+from ..tiling.masked_image import MaskedImage
+from ..tiling.placed_seeds import PlacedSeeds
 
 _MOST_REMEMBERED = 2**27  # pixels; a larger image recomputes each tile's regions when it needs them again
 
 
 @dataclass(frozen=True, eq=False)
-class Labeller:
-    scene: Scene
+class TilePredictor:
+    masked: MaskedImage
     model: Model
-    lighting: Lighting
+    lighting: BiasField
     seeds: PlacedSeeds | None = None
     memory: dict[Box, dict] = field(default_factory=dict, repr=False)
 
     @cached_property
     def halo(self) -> Extent:
         assert self.model.space
-        halo = add(self.model.space.reach(self.scene.steps), self.model.method.reach(self.scene.steps))
+        halo = add(
+            self.model.space.reach(self.masked.relative_spacing), self.model.method.reach(self.masked.relative_spacing)
+        )
         # Even, so that the planes of a flat tile are mostly a whole number of cache lines long.
         return halo if min(halo) else tuple(reach + reach % 2 for reach in halo)
 
     def tiles(self, block: Box) -> list[Box]:
-        return self.scene.grid.tiles(block, self.halo)
+        return self.masked.grid.tiles(block, self.halo)
 
-    def source(self, block: Box) -> Scene:
-        """The scene, with `block` and its halo read once if the image is not in memory."""
-        return self.scene.holding(block.grown(self.halo)) if self.scene.lazy else self.scene
+    def source(self, block: Box) -> MaskedImage:
+        """The image, with `block` and its halo read once if the image is not in memory."""
+        return self.masked.holding(block.grown(self.halo)) if self.masked.lazy else self.masked
 
-    def tile(self, box: Box, source: Scene) -> Tile:
+    def tile(self, box: Box, source: MaskedImage) -> FeatureTile:
         assert self.model.space
-        tile = self.model.space.tile(Windows.around(box, self.halo, source), self.lighting)
-        if not self.scene.lazy and self.scene.size <= _MOST_REMEMBERED:
+        tile = self.model.space.tile(PatchBatch.around(box, self.halo, source), self.lighting)
+        if not self.masked.lazy and self.masked.size <= _MOST_REMEMBERED:
             tile.memory = self.memory.setdefault(box, {})
         return tile
 
-    def outputs(self, tile: Tile) -> Outputs:
+    def outputs(self, tile: FeatureTile) -> Outputs:
         model, method = self.model, self.model.method
         assert model.space and model.clusters
         if model.space.levels:
@@ -62,7 +64,7 @@ class Labeller:
             outputs[stage] = partial(lambda make: model.edited(make(), tile.smooth), outputs[stage])
         return outputs | {"shading": lambda: self.lighting.over(tile.windows)}
 
-    def render(self, box: Box, source: Scene, names: Sequence[str]) -> dict[str, np.ndarray]:
+    def render(self, box: Box, source: MaskedImage, names: Sequence[str]) -> dict[str, np.ndarray]:
         """The named outputs over one tile, as (..., z, y, x)."""
         tile = self.tile(box, source)
         outputs = self.outputs(tile)

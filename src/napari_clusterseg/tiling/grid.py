@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 Extent = tuple[int, ...]  # along z, y and x
 
 BLOCK_PIXELS = 2**25
-_WIDEST_RUN, _LONGEST_RUN = 8, 16  # blocks; the first bounds what a sweep keeps, the second what a lost worker loses
+_WIDEST_RUN, _LONGEST_RUN = 8, 16  # blocks; the first bounds what a cache keeps, the second what a lost worker loses
 
 
 class Box(NamedTuple):
@@ -110,11 +110,11 @@ class Grid:
 
     def tiles(self, block: Box, halo: Extent, pixels: int | None = None) -> list[Box]:
         """Even tiles of `block`, large enough that their halo is a minor cost. They line up across blocks."""
-        solid = min(self.shape) > 1
+        is_3d = min(self.shape) > 1
         cell = cell_shape(self.shape, pixels or self.tile_pixels)
         cuts = []
         for start, length, side, reach in zip(block.start, block.shape, cell, halo, strict=True):
-            count = max(1, round(length / max(side, (4 if solid else 8) * reach)))
+            count = max(1, round(length / max(side, (4 if is_3d else 8) * reach)))
             cuts.append([start + math.ceil(length * step / count) for step in range(count + 1)])
         return list(_boxes(block.frame, cuts))
 

@@ -1,0 +1,125 @@
+"""Turn the tiles of a prepared image into arrays: at once in memory, or block by block on demand."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.job import Job
+from ..methods.base import FINAL
+from ..methods.regional import RegionalMethod
+from ..tiling.blocks import lazy_array
+from ..tiling.grid import Box, boxes_over
+from ..tiling.masked_image import MaskedImage
+from ..tiling.stitching import LabelMap
+from ..tiling.threads import parallel_map
+from .predictor import TilePredictor
+from .regions import RegionTree, number_regions, pieces_of
+
+Parts = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class TileAssembler:
+    """A predictor, with the image-wide numbers of those outputs that are regions."""
+
+    predictor: TilePredictor
+    tree: RegionTree | None = None
+    regions: np.ndarray | None = None  # of each of the tree's leaves
+    label_maps: dict[str, tuple[str, LabelMap]] = field(default_factory=dict)  # by output: whose pieces, and how
+
+    @classmethod
+    def of_regions(cls, predictor: TilePredictor, tree: RegionTree, regions: np.ndarray) -> "TileAssembler":
+        method = predictor.model.method
+        assert isinstance(method, RegionalMethod)
+        merged = dict.fromkeys(method.class_stages, (method.leaves, tree.leaves.renumbered(regions)))
+        return cls(predictor, tree, regions, merged | {method.leaves: (method.leaves, tree.leaves)})
+
+    def prepare(self, names: Sequence[str], job: Job) -> None:
+        regional = self.predictor.model.method.region_stages
+        if wanted := [name for name in names if name in regional and name not in self.label_maps]:
+            for name, label_map in zip(wanted, number_regions(self.predictor, wanted, job), strict=True):
+                self.label_maps[name] = name, label_map
+
+    def tile(self, names: Sequence[str], source: MaskedImage, box: Box) -> Parts:
+        plain = [name for name in names if name not in self.label_maps and not (self.tree and name == "confidence")]
+        parts = self.predictor.render(box, source, plain) if plain else {}
+        wanted = {name: self.label_maps[name] for name in names if name in self.label_maps}
+        pieces = {
+            whose: pieces_of(self.predictor, box, source, whose) for whose in {whose for whose, _ in wanted.values()}
+        }
+        parts |= {name: label_map.apply(box, pieces[whose]) for name, (whose, label_map) in wanted.items()}
+        if self.tree and "confidence" in names:
+            parts["confidence"] = self._likeness(self.tree, source, box)
+        return parts
+
+    def _likeness(self, tree: RegionTree, source: MaskedImage, box: Box) -> np.ndarray:
+        """Of regions, the confidence is how like each pixel is to its piece: a half at two deviations of noise."""
+        whose, clusters = self.label_maps[FINAL][0], self.predictor.model.clusters
+        assert clusters
+        tile, leaves = (
+            self.predictor.tile(box, source),
+            tree.leaves.apply(box, pieces_of(self.predictor, box, source, whose)),
+        )
+        gaps = tile.windows.core(tile.smooth)[:, 0] - tree.means[:, leaves]
+        return (leaves > 0) / (1 + (gaps * gaps).mean(axis=0) / np.float32(4 * clusters.noise))
+
+    def part(self, names: Sequence[str], box: Box, job: Job) -> tuple[Parts, MaskedImage]:
+        """Outputs over any `box` of the image, from the tiles that it touches, and the image that was read."""
+        blocks = boxes_over(box, self.predictor.masked.grid.cuts)
+        tiles = [tile for block in blocks for tile in self.predictor.tiles(block) if tile.meets(box)]
+        covered = Box(box.frame, min(tiles).start, max(tiles).stop)
+        source = self.predictor.source(covered)
+        parts = assemble(partial(self.tile, names, source), tiles, covered, 1, job)
+        return {name: part[box.within(covered, ..., 0)] for name, part in parts.items()}, source
+
+    def labels_in(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
+        parts, source = self.part([FINAL], box, job)
+        return parts[FINAL], source
+
+    def arrays(self, names: Sequence[str], job: Job) -> dict[str, Any]:
+        """Whole outputs, in the user's axes after any leading one."""
+        self.prepare(names, job)
+        masked = self.predictor.masked
+        if masked.lazy:
+            arrays = {name: self._lazy(name) for name in names}
+        else:
+            boxes = [box for block in masked.grid.blocks() for box in self.predictor.tiles(block)]
+            arrays = assemble(partial(self.tile, names, masked), boxes, masked.whole(), masked.frames, job, "Labelling")
+        return {name: masked.unfolded(array, "k" * (array.ndim - 4)) for name, array in arrays.items()}
+
+    def dtype_of(self, name: str) -> np.dtype:
+        if name in self.label_maps:
+            return self.label_maps[name][1].numbers.dtype
+        return np.dtype(np.uint8 if name in self.predictor.model.method.stages else np.float32)
+
+    def _lazy(self, name: str) -> Any:
+        masked, leading = self.predictor.masked, ()
+        if name in self.predictor.model.method.maps:
+            leading = self.tile([name], masked, Box(0, (0, 0, 0), (1, 1, 1)))[name].shape[:-3]
+        return lazy_array(partial(_one_output, self, name), masked.grid, leading, self.dtype_of(name))
+
+
+def _one_output(assembler: TileAssembler, name: str, block: Box) -> np.ndarray:
+    return assembler.part([name], block, Job())[0][name]
+
+
+def assemble(
+    render: Callable[[Box], Parts], boxes: Sequence[Box], within: Box, frames: int, job: Job, step: str = ""
+) -> Parts:
+    """Arrays of (..., frame, z, y, x) that cover `within` and the frames after it, filled box by box."""
+    arrays: Parts = {}
+    lock = threading.Lock()
+
+    def fill(box: Box) -> None:
+        for name, part in render(box).items():
+            with lock:
+                if name not in arrays:
+                    arrays[name] = np.empty((*part.shape[:-3], frames, *within.shape), part.dtype)
+            arrays[name][box.within(within, ..., box.frame - within.frame)] = part
+
+    parallel_map(fill, boxes, job, step)
+    return arrays

@@ -1,0 +1,1 @@
+"""What a fit learnt, the user's edits to it, and its file."""

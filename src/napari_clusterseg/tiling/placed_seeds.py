@@ -1,0 +1,79 @@
+"""Seeds on the pixels of one image."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.axes import among
+from ..core.image import as_array
+from ..core.job import Job
+from ..core.seeds import MAX_CLASSES, Seeds, number_classes
+from .chunk_cache import read_box
+from .grid import Box
+from .masked_image import MaskedImage, label_axes_of
+
+
+class PlacedSeeds(NamedTuple):
+    """Seeds on the pixels of an image."""
+
+    where: np.ndarray  # a row of (frame, z, y, x) for each
+    numbers: np.ndarray
+    names: dict[int, str]
+
+    def inside(self, box: Box) -> np.ndarray:
+        within = (self.where[:, 1:] >= box.start) & (self.where[:, 1:] < box.stop)
+        return (self.where[:, 0] == box.frame) & within.all(axis=1)
+
+    def named_as(self, known: dict[int, str]) -> "PlacedSeeds":
+        """Renumbered, so that a name has the number that it has in `known`."""
+        numbers, table = {name: number for number, name in known.items()}, np.arange(256, dtype=np.uint8)
+        taken = {*known, *(set(np.unique(self.numbers).tolist()) - set(self.names))}
+        free = (number for number in range(1, MAX_CLASSES + 1) if number not in taken)
+        for number, name in self.names.items():
+            table[number] = numbers.get(name) or next(free, MAX_CLASSES)
+        names = {int(table[number]): name for number, name in self.names.items()}
+        return PlacedSeeds(self.where, table[self.numbers], names)
+
+    def only(self, kept: np.ndarray) -> "PlacedSeeds":
+        return PlacedSeeds(self.where[kept], self.numbers[kept], self.names)
+
+
+def place(seeds: Any, masked: MaskedImage, job: Job) -> PlacedSeeds | None:
+    """`seeds`, as points or as a label image, on `masked`. None where there are none."""
+    if seeds is None:
+        return None
+    if not isinstance(seeds, Seeds):
+        return _from_labels(seeds, masked)
+    if not len(seeds):
+        return None
+    axes = masked.image.label_axes
+    if seeds.coordinates.shape[1] != len(axes):
+        raise ValueError(
+            f"The seeds have {seeds.coordinates.shape[1]} coordinates, but the image needs "
+            f"{len(axes)} ({', '.join(axes)}). Place them with every axis."
+        )
+    if seeds.as_shown and "nifti" in masked.image.header:
+        axes = among("tzyx", axes)
+    where = np.zeros((len(seeds), 4))
+    where[:, ["tzyx".index(axis) for axis in axes]] = np.floor(seeds.coordinates + 0.5)
+    inside = ((where >= 0) & (where < (masked.frames, *masked.shape))).all(axis=1)
+    if not inside.any():
+        raise ValueError(f"Every seed lies outside the image, whose shape is {masked.image.label_shape}.")
+    if outside := int((~inside).sum()):
+        job.note(f"{outside} of the seeds lay outside the image and had no effect.")
+    return PlacedSeeds(where[inside].astype(np.int64), seeds.numbers[inside], seeds.names)
+
+
+def _from_labels(labels: Any, masked: MaskedImage) -> PlacedSeeds | None:
+    labels, axes = as_array(labels), label_axes_of(labels, masked.image, "seed image")
+    places, values = [], []
+    for block in masked.grid.blocks():
+        if block.frame and "t" not in axes:
+            break
+        part = read_box(labels, axes, block)[..., 0]
+        found = np.unravel_index(np.flatnonzero(part != 0), part.shape)
+        places.append(np.column_stack([np.full(len(found[0]), block.frame), np.transpose(found) + block.start]))
+        values.append(part[found])
+    numbers = np.concatenate(values)
+    number_classes(np.unique(numbers).tolist())
+    return PlacedSeeds(np.concatenate(places), numbers.astype(np.uint8), {}) if len(numbers) else None
