@@ -2,6 +2,8 @@ from .analysis import metrics as metrics
 from .analysis.measurements import measure as measure
 from .analysis.objects import find_objects as find_objects
 from .core.image import Image as Image
+from .core.job import CancelledError as CancelledError
+from .core.job import Job as Job
 from .core.seeds import Seeds as Seeds
 from .engine.result import Result as Result
 from .engine.run import fit as fit
@@ -10,6 +12,7 @@ from .io.read import read as read
 from .io.seeds import read_seeds as read_seeds
 from .io.write import write as write
 from .methods.adaptive_meanshift import AdaptiveMeanShift as AdaptiveMeanShift
+from .methods.base import Method as Method
 from .methods.competitive_agglomeration import CompetitiveAgglomeration as CompetitiveAgglomeration
 from .methods.incomplete_kmeans import IncompleteKMeans as IncompleteKMeans
 from .methods.meanshift_ward import MeanShiftWard as MeanShiftWard

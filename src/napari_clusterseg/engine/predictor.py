@@ -37,6 +37,13 @@ class TilePredictor:
         # Even, so that the planes of a flat tile are mostly a whole number of cache lines long.
         return halo if min(halo) else tuple(reach + reach % 2 for reach in halo)
 
+    @property
+    def identity(self) -> list[object]:
+        """All that the labels depend on, for a fingerprint."""
+        masked, learnt = self.masked, self.model.model_dump_json(exclude={"classes"})
+        image = [masked.image.data, masked.image.axes, masked.relative_spacing, masked.mask]
+        return [*image, learnt, *vars(self.lighting).values(), *(self.seeds or ())]
+
     def tiles(self, block: Box) -> list[Box]:
         return self.masked.grid.tiles(block, self.halo)
 

@@ -11,6 +11,7 @@ from ..core.job import Job
 from ..core.notes import Note
 from ..methods.base import FINAL
 from ..model.model import Model
+from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 from .assembler import TileAssembler
 from .fitting import Fit
@@ -127,6 +128,21 @@ class Result:
         if missing := [name for name in names if name not in self._arrays]:
             self._arrays.update(self.assembler.arrays(missing, job or Job()))
         return {name: self._arrays[name] for name in names}
+
+    def part(self, names: Sequence[str], box: Box, job: Job) -> dict[str, np.ndarray]:
+        """Stages or maps over one box alone, as (..., z, y, x)."""
+        self.assembler.prepare(names, job)
+        return self.assembler.part(names, box, job)[0]
+
+    def at_level(self, masked: MaskedImage) -> "Result":
+        """The same model on a coarser level of the same image."""
+        whole = self.assembler.predictor
+        predictor = TilePredictor(masked, whole.model, whole.lighting)
+        return replace(self, assembler=replace(self.assembler, predictor=predictor), _arrays={})
+
+    @property
+    def can_recut(self) -> bool:
+        return self.fit is not None and not self.seeded
 
     def recut(self, n_classes: int | None, job: Job | None = None) -> "Result":
         """The result for another count, without filtering or sampling again."""

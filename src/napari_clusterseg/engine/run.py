@@ -14,6 +14,7 @@ from ..methods.seeding import Seeding
 from ..model.model import Model
 from ..tiling.masked_image import MaskedImage
 from ..tiling.placed_seeds import PlacedSeeds, place
+from .cache import FitCache
 from .fitting import Fit, misfits
 from .predictor import TilePredictor
 from .result import Result
@@ -58,10 +59,8 @@ def segment(
     return result
 
 
-def prepare(
-    masked: MaskedImage, plan: Method | Model, seeds: Any, job: Job, patches: PatchSample | None = None
-) -> Result:
-    """Everything short of labelling. Given `patches` of the image, it reads none."""
+def prepare(masked: MaskedImage, plan: Method | Model, seeds: Any, job: Job, cache: FitCache | None = None) -> Result:
+    """Everything short of labelling."""
     method = _method_of(plan)
     placed = _placed(seeds, masked, method, job)
     applied = isinstance(plan, Model) and plan.space is not None and not method.belongs_to_image
@@ -70,7 +69,7 @@ def prepare(
             f"The model was fitted on {plan.space.channels} channel(s), but this image, read as "
             f"{masked.image.axes!r}, has {masked.channels}."
         )
-    patches = patches or PatchSample.of(masked, job, method.bleaching)
+    patches = (cache or FitCache()).patches(masked, job, method.bleaching)
     if isinstance(plan, Model) and applied:
         placed = placed and placed.named_as(plan.names)
         if placed and not (known := np.isin(plan.merged(placed.numbers, placed.numbers), list(plan.names))).all():

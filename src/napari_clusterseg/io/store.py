@@ -75,18 +75,7 @@ def write_store(
 def _identity(labelled: LabelSource) -> list[Any]:
     if not isinstance(labelled.source, TileAssembler):
         return [labelled.source, labelled.axes, labelled.masked.grid]
-    predictor = labelled.source.predictor
-    masked, model, lighting = predictor.masked, predictor.model, predictor.lighting
-    learnt = model.model_dump_json(exclude={"classes"})
-    return [
-        masked.image.data,
-        masked.image.axes,
-        masked.relative_spacing,
-        masked.mask,
-        learnt,
-        *vars(lighting).values(),
-        *(predictor.seeds or ()),
-    ]
+    return labelled.source.predictor.identity
 
 
 def _levels(group: Any, labelled: LabelSource, axes: str) -> list[tuple[Any, Extent]]:

@@ -84,6 +84,11 @@ class Model(Frozen):
     def n_classes(self) -> int:
         return len(self.classes)
 
+    @property
+    def n_clusters(self) -> int:
+        """How many classes the fit gave, before any merge or split."""
+        return self.clusters.count if self.clusters else 0
+
     def number_of(self, which: int | str) -> int:
         """The number of a class given by name or number."""
         for key in (lambda entry: entry.name, lambda entry: str(entry.number)):

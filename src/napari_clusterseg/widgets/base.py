@@ -12,6 +12,7 @@ from napari.layers import Labels
 from napari.utils.notifications import show_warning
 
 from ..core.job import Job
+from ..engine.cache import FitCache
 from ..engine.run import segment
 from ..methods.base import FINAL, Method
 from ..model.model import Model, load_model
@@ -40,7 +41,7 @@ class MethodWidget(Panel):
         kind, viewer = self.kind, self.viewer
         self.session = Session(None, self.runner)
         self._sessions: dict[Any, Session] = {}
-        self._surveys: dict[bool, Any] = {}
+        self._cache = FitCache()
         self._rerun_soon = self.debounced(self._rerun, 5)
 
         self.run_button = PushButton(text="Segment", tooltip="Segment the image, and add each stage as a layer.")
@@ -139,7 +140,7 @@ class MethodWidget(Panel):
             return  # what was previewed is written, with its names
         plan = load_model(model_path) if model_path else self.form.method()
         seeds = self.seeds.snapshot(snapshot.placement) if self.seeds and not model_path else lambda: None
-        request = Request(snapshot, plan, seeds, self._surveys, model_path)
+        request = Request(snapshot, plan, seeds, self._cache, model_path)
         target = self._target(request, whole=not preview)
         session.fit(request, target if isinstance(target, Viewport) else None)
 
@@ -218,7 +219,7 @@ class MethodWidget(Panel):
             self._describe()
             if was_writing:
                 show_warning("The writing of labels was stopped. Segment on that image goes on from there.")
-        self._surveys = {}
+        self._cache = FitCache()
         self._store_row.native.setVisible(large)
         self.live.native.setVisible(not large)
         self._extras.setVisible(not large)

@@ -1,6 +1,6 @@
 """The part of a large image that is on screen, labelled by the model of the whole."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from ..core.axes import arranged
 from ..core.image import Image
 from ..core.job import Job
-from ..engine.predictor import TilePredictor
 from ..engine.result import Result
 from ..methods.base import FINAL
 from ..tiling.grid import Box
@@ -64,11 +63,8 @@ class Viewport:
 def preview_of(result: Result, snapshot: Snapshot, viewport: Viewport, job: Job) -> View:
     """`result` is prepared on the whole image, or else is that of the viewport's crop."""
     if result.masked.lazy:
-        whole = result.assembler.predictor
-        coarse = (
-            TilePredictor(snapshot.masked(viewport.level), whole.model, whole.lighting) if viewport.level else whole
-        )
-        labels = replace(result.assembler, predictor=coarse).part([FINAL], viewport.box, job)[0][FINAL]
+        shown = result.at_level(snapshot.masked(viewport.level)) if viewport.level else result
+        labels = shown.part([FINAL], viewport.box, job)[FINAL]
     else:
         labels = result.labels
     placement = snapshot.placement

@@ -9,12 +9,11 @@ from ..batch.recipes import Recipe
 from ..core.axes import among
 from ..core.job import Job
 from ..core.seeds import Seeds
+from ..engine.cache import FitCache
 from ..engine.result import Result
 from ..engine.run import prepare
-from ..features.survey import PatchSample
 from ..methods.base import Method
 from ..model.model import Model
-from ..tiling.masked_image import MaskedImage
 from .preview import Viewport, preview_of
 from .source import Snapshot
 from .views import View, stored_view, whole_view
@@ -25,7 +24,7 @@ class Request:
     snapshot: Snapshot
     plan: Method | Model
     seeds: Callable[[], Any]
-    patch_samples: dict[bool, PatchSample] = field(default_factory=dict)  # of a large image, kept from run to run
+    cache: FitCache = field(default_factory=FitCache)
     model_path: str | None = None
 
     @property
@@ -36,14 +35,7 @@ class Request:
         """Connected regions are previewed on the viewport alone, since those of the whole are the whole work."""
         if viewport and self.method.gives_regions:
             return prepare(viewport.crop(self.snapshot.masked(viewport.level)), self.plan, None, job)
-        masked = self.snapshot.masked()
-        return prepare(masked, self.plan, self.seeds(), job, self._patches(masked, job))
-
-    def _patches(self, masked: MaskedImage, job: Job) -> PatchSample | None:
-        bleaching = self.method.bleaching
-        if masked.lazy and bleaching not in self.patch_samples:
-            self.patch_samples[bleaching] = PatchSample.of(masked, job, bleaching)
-        return self.patch_samples.get(bleaching)
+        return prepare(self.snapshot.masked(), self.plan, self.seeds(), job, self.cache)
 
     def view(self, result: Result, target: Viewport | Path | None, extras: list[str], job: Job) -> View:
         if isinstance(target, Viewport):

@@ -66,7 +66,7 @@ class Session:
     def can_recut(self) -> bool:
         if self.view is None or self.request is None or self.stale or self.request.model_path:
             return False
-        return self.result.fit is not None and not self.result.seeded and not self.is_writing
+        return self.result.can_recut and not self.is_writing
 
     @property
     def is_previewing(self) -> bool:
@@ -118,8 +118,8 @@ class Session:
 
     def accept(self, view: View) -> None:
         self.view, model = view, view.result.model
-        if model.clusters and self.request and not self.request.model_path:
-            self._styles[model.clusters.count] = model
+        if model.n_clusters and self.request and not self.request.model_path:
+            self._styles[model.n_clusters] = model
 
     def check_not_writing(self) -> None:
         if self.is_writing:
@@ -130,7 +130,7 @@ class Session:
 
         def styled(job: Job) -> Result:
             result = make(job)
-            before = result.model.clusters and styles.get(result.model.clusters.count)
+            before = styles.get(result.model.n_clusters)
             return result.with_model(result.model.styled_like(before)) if before else result
 
         return Promise(styled)
