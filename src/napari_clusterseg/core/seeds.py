@@ -1,5 +1,6 @@
 """Pixels whose class the user has given."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +24,7 @@ class Seeds:
         self.coordinates = np.array(coordinates, float)
         if self.coordinates.size and (self.coordinates.ndim != 2 or not np.isfinite(self.coordinates).all()):
             raise ValueError("Seed coordinates must be a table of finite numbers, with a row for each seed.")
-        self.classes = [1] * len(self.coordinates) if classes is None else list(classes)
+        self.classes = [1] * len(self.coordinates) if classes is None else list(map(_composed, classes))
         if len(self.classes) != len(self.coordinates):
             raise ValueError(f"There are {len(self.coordinates)} seeds but {len(self.classes)} classes.")
         self.numbers, self.names = number_classes(self.classes)
@@ -35,8 +36,14 @@ class Seeds:
         return f"Seeds({len(self)} points in {len(set(self.classes))} classes)"
 
 
+def _composed(name: Any) -> Any:
+    """An é is one character on most systems, and two on some."""
+    return unicodedata.normalize("NFC", name) if isinstance(name, str) else name
+
+
 def number_classes(classes: Sequence[Any]) -> tuple[np.ndarray, dict[int, str]]:
     """The number of each entry, and the name of each number that has one."""
+    classes = list(map(_composed, classes))
     numbers: dict[Any, int] = {}
     for value in (distinct := list(dict.fromkeys(classes))):
         if value is None or not str(value).strip() or (not isinstance(value, str) and str(value) in _MISSING):
