@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .axes import among
+from .axes import among, arranged
 
 MAX_CHANNELS = 1024
 MAX_PIXELS = 2**42
@@ -22,6 +22,11 @@ class Image:
     channels are red, green and blue (None: if a last axis holds three), and `alpha` whether the last
     channel is opacity. `levels` are coarser copies, and `header` is what a writer needs to put labels
     back on the file that this came from.
+
+    `to_world` is the `affine` of an image that is turned or mirrored, and `patient` says that its world is a
+    patient's. A `spacing` given later changes sizes, but not where the image lies. `plane_spacing` is (y, x) of a
+    stack whose z step is unknown. `modality` is DICOM's, such as "MR" or "CT". Values from `padding[0]` to
+    `padding[1]` are no part of the image. `remarks` are what its reader has to tell the user.
     """
 
     data: Any
@@ -35,6 +40,38 @@ class Image:
     channel_names: tuple[str, ...] = ()
     levels: tuple[Any, ...] = field(default=(), repr=False)
     header: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    to_world: np.ndarray | None = field(default=None, repr=False)
+    patient: bool = False
+    plane_spacing: tuple[float, ...] | None = None
+    modality: str = ""
+    padding: tuple[float, float] | None = None
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def affine(self) -> np.ndarray:
+        """The 4 × 4 matrix from a pixel's (z, y, x, 1), whatever the array's order, to the world's, in `unit`."""
+        if self.to_world is not None:
+            return self.to_world
+        affine = np.diag([*self.along("zyx", self.spacing, 1.0), 1.0])
+        affine[:3, 3] = self.along("zyx", self.origin, 0.0)
+        return affine
+
+    @property
+    def positioned(self) -> bool:
+        return self.to_world is not None or self.origin is not None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know of how the image was read."""
+        if self.spacing or not self.plane_spacing:
+            return self.remarks
+        known = dict(zip("yx", map("{:.6g}".format, self.plane_spacing), strict=True))
+        example = ",".join(known.get(axis, "Z") for axis in self.spatial_axes)
+        return (
+            *self.remarks,
+            f"The z step is unknown, so sizes are in pixels. Give it as the Z of a spacing of {example}"
+            f"{f' ({self.unit})' if self.unit else ''}: with spacing=, --spacing or the layer's scale.",
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,7 +107,26 @@ class Image:
 
     def with_labels(self, labels: Any) -> "Image":
         """`labels` with this image's geometry."""
-        return replace(self, data=labels, axes=self.label_axes, colour=False, alpha=False, channel_names=(), levels=())
+        plain = replace(self, colour=False, alpha=False, channel_names=(), levels=(), padding=None)
+        header = {name: value for name, value in self.header.items() if name != "stored"}
+        return replace(plain, data=labels, axes=self.label_axes, header=header)
+
+    def transposed(self, axes: str) -> "Image":
+        """The same image with its axes in another order, unloaded. Those added or dropped have length one."""
+        if axes == self.axes:
+            return self
+        data, *levels = (arranged(unloaded(level), self.axes, axes) for level in (self.data, *self.levels))
+        header = dict(self.header)
+        if "stored" in header:
+            header["stored"] = arranged(unloaded(header["stored"]), self.label_axes, axes.replace("c", ""))
+        spacing = self.spacing and self.along(among(axes, "zyx"), self.spacing, 1.0)
+        origin = self.origin and self.along(among(axes, "zyx"), self.origin, 0.0)
+        return replace(self, data=data, axes=axes, spacing=spacing, origin=origin, levels=tuple(levels), header=header)
+
+    def in_file_order(self) -> "Image":
+        """With its axes in the order that `read` gave, under their present letters."""
+        axes = among(self.header.get("axes", ""), self.axes)
+        return self.transposed(axes) if len(axes) == len(self.axes) else self
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.data, dtype, copy=copy or None)
@@ -125,6 +181,8 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
     if image.axes and axes != image.axes.lower():
         image = _renamed(image, axes)
     image = replace(image, axes=axes)
+    if spacing is not None and image.positioned and image.spacing:
+        image = replace(image, to_world=image.affine)
     spacing = image.spacing if spacing is None else spacing
     colour = axes[-1] == "c" if image.colour is None else image.colour
     image = replace(
@@ -154,13 +212,25 @@ def _checked_spacing(spacing: Sequence[float], spatial_axes: str) -> tuple[float
 
 
 def _renamed(image: Image, axes: str) -> Image:
-    """The image under other axis letters. Spacing stays with the array's axes."""
-
-    def carried(values: Sequence[float] | None, default: float) -> tuple[float, ...] | None:
-        by_position = zip(image.along(image.axes, values, default), axes, strict=True)
-        return None if values is None else tuple(value for value, axis in by_position if axis in "zyx")
-
-    image = replace(image, spacing=carried(image.spacing, 1.0), origin=carried(image.origin, 0.0))
+    """The image under other axis letters. Lengths and directions stay with the array's axes."""
+    was = dict(zip(axes, image.axes, strict=True))
+    spatial = [was[axis] for axis in among(axes, "zyx")]
+    lengths = dict(zip("yx", image.plane_spacing or (), strict=False))
+    lengths |= zip(image.spatial_axes, image.spacing or (), strict=False)
+    known = all(axis in lengths or image.length(axis) == 1 for axis in spatial)
+    in_plane = not known and was["y"] in lengths and was["x"] in lengths
+    spare = (axis for axis in "zyx" if axis not in spatial)
+    columns = ["zyx".index(was[axis] if was.get(axis, "t") in "zyx" else next(spare)) for axis in "zyx"]
+    letters = str.maketrans(image.axes, axes)
+    orders = {name: image.header[name].translate(letters) for name in ("axes", "scan axes") if name in image.header}
+    renamed = replace(
+        image,
+        spacing=tuple(lengths.get(axis, 1.0) for axis in spatial) if lengths and known else None,
+        plane_spacing=(lengths[was["y"]], lengths[was["x"]]) if in_plane else None,
+        origin=image.origin and image.along("".join(spatial), image.origin, 0.0),
+        to_world=image.affine[:, [*columns, 3]] if image.positioned else None,
+        header={**image.header, **orders},
+    )
     if axes.find("c") != image.axes.find("c"):
-        image = replace(image, colour=None, alpha=False, channel_names=())
-    return image
+        return replace(renamed, colour=None, alpha=False, channel_names=())
+    return renamed

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.axes import arranged
+from ..core.geometry import grid_map, on_grid
 from ..core.image import Image, as_array, as_image
 from ..core.job import Job
 from ..methods.base import FINAL
@@ -14,7 +15,7 @@ from ..model.model import Model
 from ..tiling.blocks import over_blocks
 from ..tiling.chunk_cache import read_box
 from ..tiling.grid import Box
-from ..tiling.masked_image import MaskedImage, label_axes_of
+from ..tiling.masked_image import MaskedImage
 from .assembler import TileAssembler
 from .result import Result
 
@@ -43,7 +44,8 @@ class LabelSource:
             axes, channels = "tzyx"[-array.ndim :], "c" * (len(shape) - array.ndim)
             image = Image(image, axes + channels if shape[: array.ndim] == array.shape else channels + axes)
         masked = MaskedImage.of(image)
-        return cls(masked, array, label_axes_of(labels, masked.image, "label image"), model)
+        placed = on_grid(labels, masked.image, "label image")
+        return cls(masked, placed.data, placed.axes, model)
 
     @property
     def lazy(self) -> bool:
@@ -99,6 +101,9 @@ def _like(image: Any, segmented: Image) -> Image:
     array, given = as_array(image), image if isinstance(image, Image) else Image(None)
     if array is segmented.data and not given.spacing:
         return segmented
+    matrix = grid_map(given, segmented) if given.axes else None
+    if matrix is not None and ((matrix != np.eye(4)).any() or given.label_shape != segmented.label_shape):
+        return as_image(on_grid(given, segmented, "image to measure", linear=True))
     axes = segmented.axes if array.ndim == len(segmented.axes) else given.axes or segmented.label_axes
     found = as_image(image, axes + "c" * (array.ndim > len(axes)), None if given.spacing else segmented.spacing)
     if found.label_shape != segmented.label_shape:

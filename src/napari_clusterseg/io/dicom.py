@@ -7,6 +7,7 @@ import numpy as np
 import pydicom
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
+from ..core.geometry import LPS
 from ..core.image import Image
 from .limits import check_claim
 
@@ -46,12 +47,19 @@ def read_dicom(files: list[Path]) -> Image:
     axes = ("t" if "FrameTime" in first else "z") * (len(planes) > 1) + "yx" + "c" * colour
     lengths = _tag(first, "PixelMeasuresSequence", "PixelSpacing") or first.get("ImagerPixelSpacing")
     row, column = map(float, lengths or (1, 1))
-    # DICOM's patient axes point left, back and up; NIfTI's right, forward and up.
-    affine = np.diag([-1.0, -1, 1, 1]) @ np.vstack(
-        [np.column_stack([across * column, down * row, step, corner]), (0, 0, 0, 1)]
-    )
+    affine = LPS @ np.vstack([np.column_stack([step, down * row, across * column, corner]), (0, 0, 0, 1)])
     spacing = (float(step @ normal), row, column)[0 if "z" in axes else 1 :] if lengths else None
-    return Image(data, axes, spacing, "mm" if lengths else None, colour, header={"format": "nifti", "affine": affine})
+    return Image(
+        data,
+        axes,
+        spacing,
+        "mm" if lengths else None,
+        colour,
+        header={"format": "nifti"},
+        to_world=affine if places[0] else None,
+        patient=bool(places[0]),
+        modality=first.get("Modality", ""),
+    )
 
 
 def _tag(dataset: Any, group: str, name: str, frame: int = 0) -> Any:

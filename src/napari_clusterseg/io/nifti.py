@@ -1,45 +1,96 @@
 """NIfTI."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from ..core.axes import arranged
+from ..core.axes import among
+from ..core.geometry import LPS, RAS, scan_layout, spacing_of
 from ..core.image import Image
+from ..core.units import conversion
 from .limits import check_claim
-from .units import METRES, calibration
+from .units import calibration
+
+_UNITS = {1: "m", 3: "um"}  # by the low three bits of xyzt_units; all else is taken for millimetres
+
+
+def sidecar_of(path: Path) -> Path:
+    """Where BIDS keeps what the header has no room for."""
+    return path.with_name(path.name[: path.name.lower().rindex(".nii")] + ".json")
 
 
 def read_nifti(path: Path) -> Image:
     scan = nibabel.load(path)
-    header = scan.header
-    check_claim(path, scan.shape, header.get_data_dtype(), ratio=1100 if path.suffix == ".gz" else 1)
-    data, axes = np.asarray(scan.dataobj), "xyztc"[: scan.ndim]
-    if colour := bool(data.dtype.names):
+    if not isinstance(scan, nibabel.Nifti1Image):
+        raise ValueError("it holds CIFTI surface data, and no image")
+    header, dtype = scan.header, scan.get_data_dtype()
+    check_claim(path, scan.shape, dtype, ratio=1100 if path.suffix.lower() == ".gz" else 1)
+    data = np.asarray(scan.dataobj)
+    if data.ndim > 5:
+        data = data.reshape(*data.shape[:4], -1, order="F")
+    axes = "xyztc"[: data.ndim]
+    if colour := bool(dtype.names):
         data, axes = structured_to_unstructured(data), axes + "c"
-    unit = header.get_xyzt_units()[0].replace("unknown", "mm")
-    sizes = {axis: (length, unit) for axis, length in zip("xyz", header.get_zooms(), strict=False)}
-    kept = {"format": "nifti", "nifti": header}
     return Image(
-        data, axes, colour=colour, alpha=colour and data.shape[-1] == 4, header=kept, **calibration(axes, sizes)
+        data,
+        axes,
+        colour=colour,
+        alpha=colour and data.shape[-1] == 4,
+        header={"format": "nifti", "nifti": header, "scan axes": among(axes, "xyz").ljust(3, "-") + axes[3:]},
+        modality=_modality(sidecar_of(path)),
+        **_geometry(header, axes),
     )
 
 
+def _unit(header: Any) -> str:
+    return _UNITS.get(int(header["xyzt_units"]) & 7, "mm")
+
+
+def _geometry(header: Any, axes: str) -> dict[str, Any]:
+    affine, unit = RAS @ header.get_best_affine() @ LPS, _unit(header)
+    if (header["sform_code"] or header["qform_code"]) and np.isfinite(affine).all() and np.linalg.det(affine):
+        return {"spacing": spacing_of(affine, among(axes, "xyz")), "unit": unit, "to_world": affine, "patient": True}
+    return calibration(axes, {axis: (n, unit) for axis, n in zip("xyz", header.get_zooms(), strict=False)})
+
+
+def _modality(sidecar: Path) -> str:
+    try:
+        fields = dict(json.loads(sidecar.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return ""
+    # BIDS does not ask for a Modality, but only an MR scan has these.
+    return str(fields.get("Modality") or ("MR" if {"MagneticFieldStrength", "EchoTime"} & set(fields) else ""))
+
+
 def write_nifti(path: Path, labels: Image) -> None:
+    data, affine = scan_layout(labels, RAS)
     source = labels.header.get("nifti")
-    if source is not None and labels.shape == source.get_data_shape()[: labels.data.ndim]:
+    if (
+        source is not None
+        and data.shape == (*source.get_data_shape(), 1)[: data.ndim]
+        and _agrees(source, labels, affine)
+    ):
         kind = nibabel.Nifti2Image if isinstance(source, nibabel.Nifti2Header) else nibabel.Nifti1Image
-        scan = kind(labels.data, None, source, dtype=labels.dtype)
+        scan = kind(data.reshape(data.shape[: source["dim"][0]]), None, source, dtype=data.dtype)
         scan.header["cal_min"] = scan.header["cal_max"] = 0
     else:
-        in_mm = METRES.get(labels.unit or "mm", 1e-3) / 1e-3
-        affine = labels.header.get(
-            "affine", np.diag([*np.multiply(labels.along("xyz", labels.spacing, 1.0), in_mm), 1])
-        )
-        scan = nibabel.Nifti1Image(arranged(labels.data, labels.axes, "xyzt"[: 3 + ("t" in labels.axes)]), affine)
-        scan.set_qform(affine, code="scanner")
+        affine[:3] *= conversion(labels.unit, "mm") or 1
+        kind = nibabel.Nifti2Image if max(data.shape) >= 2**15 else nibabel.Nifti1Image
+        scan = kind(data, affine, dtype=data.dtype)
+        scan.set_sform(affine, code="scanner")
+        scan.header.set_qform(affine, code="scanner")
+        if not np.allclose(scan.header.get_qform(), affine, 1e-4, 1e-3 * np.abs(affine[:3, :3]).max()):
+            scan.header["qform_code"] = 0  # it cannot hold a shear
         scan.header.set_xyzt_units("mm")
     scan.header.set_intent("label")
     nibabel.save(scan, path)
+
+
+def _agrees(source: Any, labels: Image, affine: np.ndarray) -> bool:
+    """Whether the scan's own header still says where the labels lie."""
+    factor = conversion(labels.unit, _unit(source)) or 1
+    return labels.to_world is None or np.allclose(source.get_best_affine()[:3], factor * affine[:3])

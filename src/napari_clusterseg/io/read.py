@@ -4,10 +4,9 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
 from ..core.frozen import explain
-from ..core.image import Image, unloaded
+from ..core.geometry import as_labels
+from ..core.image import Image
 
 _READERS = {
     ("tiff", "read_tiff"): (".ome.tif", ".ome.tiff", ".tif", ".tiff", ".btf", ".svs"),
@@ -51,7 +50,7 @@ def read(path: str | Path) -> Image:
         image = _opened(path)
     except Exception as error:  # each library has its own kinds, and a damaged file can raise any
         raise ValueError(f"Cannot read {path}: {explain(error)}") from error
-    return replace(image, name=stem_of(path), header={**image.header, "path": path.resolve()})
+    return replace(image, name=stem_of(path), header={**image.header, "path": path.resolve(), "axes": image.axes})
 
 
 def _opened(path: Path) -> Image:
@@ -70,16 +69,8 @@ def _opened(path: Path) -> Image:
 def read_labels(path: str | Path) -> Image:
     """A mask or label image. A palette gives its numbers, and grey saved as colour gives the grey."""
     image = read(path)
-    if "c" not in image.axes:
-        return image
     if suffix_of(Path(path)) == ".png":
         from .pictures import read_picture
 
-        if "c" not in (numbers := read_picture(Path(path), palette_as_numbers=True)).axes:
-            return numbers
-    channels = np.moveaxis(unloaded(image.data), image.axes.index("c"), 0)
-    if image.alpha:
-        channels = channels[:-1] * (channels[-1] > 0)
-    if len(channels) > 1 and (channels != channels[0]).any():
-        raise ValueError(f"{path} is in colour, so its classes have no numbers. Save it as a grey or palette image.")
-    return image.with_labels(channels[0])
+        image = read_picture(Path(path), palette_as_numbers=True)
+    return as_labels(image, f"file {path}")

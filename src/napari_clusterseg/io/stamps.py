@@ -1,10 +1,13 @@
 """Fingerprints that tell whether saved work still belongs to its input."""
 
 import hashlib
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from ..core.lazy import LazyArray
 
 
 def fingerprint(*things: Any) -> str:
@@ -23,6 +26,8 @@ def _identity(thing: Any) -> Any:
     if isinstance(thing, Path):
         files = sorted(file for file in thing.rglob("*") if file.is_file()) if thing.is_dir() else [thing]
         return [(str(file.resolve()), (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
+    if isinstance(thing, LazyArray) and is_dataclass(thing):
+        return type(thing).__name__, fingerprint(*(getattr(thing, field.name) for field in fields(thing)))
     if hasattr(thing, "dask"):
         # from_array and from_zarr keep their source in a layer of its own.
         layers = (layer for layer in thing.dask.layers.values() if layer.is_materialized() and len(layer) == 1)

@@ -12,6 +12,7 @@ from .. import __version__
 from ..core.axes import among, arranged
 from ..core.files import written_whole
 from ..core.job import Job
+from ..core.units import LONG_NAMES
 from ..engine.assembler import TileAssembler
 from ..engine.label_source import LabelSource
 from ..tiling.blocks import over_blocks
@@ -20,7 +21,6 @@ from ..tiling.masked_image import MaskedImage
 from .drafts import drafted
 from .read import is_zarr
 from .stamps import fingerprint
-from .units import LONG_NAMES
 
 Summarise = Callable[[Box, np.ndarray, MaskedImage, Job], np.ndarray]
 _CHUNK_PIXELS, _SMALLEST_LEVEL = 2**21, 512

@@ -1,14 +1,12 @@
 """Save labels with the geometry of the image that they came from."""
 
 import math
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.axes import among, arranged
 from ..core.files import written_whole
 from ..core.image import Image
 from ..core.job import Job
@@ -53,18 +51,9 @@ def write(path: str | Path, labels: Any, image: Any = None, *, job: Job | None =
     if labelled.lazy and masked.size > _MOST_GATHERED:
         raise ValueError(f"Labels of {masked.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
     module, function = _WRITERS[suffix]
-    out = _in_file_order(masked.image.with_labels(_smallest(labelled.gathered(job).source)))
+    out = masked.image.with_labels(_smallest(labelled.gathered(job).source))
     with written_whole(path) as draft:
         getattr(import_module(f"{__package__}.{module}"), function)(draft, out)
-
-
-def _in_file_order(labels: Image) -> Image:
-    """The viewer's reader turns axes to suit napari. A kept header describes them as the file had them."""
-    axes = labels.header.get("axes", "").replace("c", "")
-    if sorted(axes) != sorted(labels.axes):
-        return labels
-    spacing = labels.spacing and labels.along(among(axes, "zyx"), labels.spacing, 1.0)
-    return replace(labels, data=arranged(labels.data, labels.axes, axes), axes=axes, spacing=spacing)
 
 
 def _smallest(labels: np.ndarray) -> np.ndarray:

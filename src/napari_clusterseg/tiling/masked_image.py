@@ -9,7 +9,8 @@ import numpy as np
 
 from ..core.axes import arranged
 from ..core.cached import cached_property
-from ..core.image import Image, as_array, as_image
+from ..core.geometry import on_grid
+from ..core.image import Image, as_image
 from .chunk_cache import read_box
 from .grid import Box, Extent, Grid
 
@@ -44,10 +45,12 @@ class MaskedImage:
         image = as_image(source, axes, spacing)
         if mask is None:
             return cls(image)
-        mask, mask_axes = as_array(mask), label_axes_of(mask, image, "mask")
-        if isinstance(mask, np.ndarray) and not mask.any():
-            raise ValueError("The mask is empty: it is 0 everywhere. Mark the pixels to segment, or drop it.")
-        return cls(image, mask, mask_axes)
+        mask = on_grid(mask, image, "mask")
+        if not mask.lazy and not mask.data.any():
+            raise ValueError(
+                "The mask is empty: it is 0 wherever it overlaps the image. Mark the pixels to segment, or drop it."
+            )
+        return cls(image, mask.data, mask.axes)
 
     @cached_property
     def shape(self) -> Extent:
@@ -84,7 +87,7 @@ class MaskedImage:
         return Box(frame, (0, 0, 0), self.shape)
 
     def read(self, box: Box) -> Patch:
-        """The part of `box` that lies in the image. Transparent pixels count as masked."""
+        """The part of `box` that lies in the image. Transparent pixels and padding count as masked."""
         box = box.clipped(self.whole())
         if self.held:
             return self.held.cut(box)
@@ -92,6 +95,9 @@ class MaskedImage:
         if self.image.alpha:
             pixels, opaque = pixels[..., :-1], pixels[..., -1] > 0
             mask = opaque if mask is None else mask & opaque
+        if padding := self.image.padding:
+            real = (pixels[..., 0] < padding[0]) | (pixels[..., 0] > padding[1])
+            mask = real if mask is None else mask & real
         return Patch(box, pixels, mask)
 
     def read_mask(self, box: Box) -> np.ndarray | None:
@@ -110,18 +116,8 @@ class MaskedImage:
 
 
 def label_axes_of(source: Any, image: Image, what: str) -> str:
-    """The axes of a mask or label image. One without a time axis serves every frame."""
-    array, options = as_array(source), [image.label_axes, image.spatial_axes]
-    if isinstance(source, Image) and sorted(source.axes) in map(sorted, options):
-        # Its own letters come first, unless it is of the image's format, whose letters the user may have changed.
-        alike = source.header.get("path") and source.header.get("format") == image.header.get("format")
-        options.insert(2 if alike else 0, source.axes)
-    for axes in options:
-        if tuple(array.shape) == tuple(map(image.length, axes)):
-            return axes
-    raise ValueError(
-        f"The {what} has shape {tuple(array.shape)}, but the image, read as {image.axes!r}, needs {image.label_shape}."
-    )
+    """The axes of a bare array of labels."""
+    return on_grid(source, image, what).axes
 
 
 def halo_of(pixels: float, relative_spacing: RelativeSpacing) -> Extent:

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.axes import among
-from ..core.image import as_array
+from ..core.geometry import as_labels, grid_map, on_grid
+from ..core.image import Image
 from ..core.job import Job
+from ..core.resampling import nearest
 from ..core.seeds import MAX_CLASSES, Seeds, number_classes
 from .chunk_cache import read_box
 from .grid import Box
-from .masked_image import MaskedImage, label_axes_of
+from .masked_image import MaskedImage
 
 
 class PlacedSeeds(NamedTuple):
@@ -64,16 +66,36 @@ def place(seeds: Any, masked: MaskedImage, job: Job) -> PlacedSeeds | None:
     return PlacedSeeds(where[inside].astype(np.int64), seeds.numbers[inside], seeds.names)
 
 
-def _from_labels(labels: Any, masked: MaskedImage) -> PlacedSeeds | None:
-    labels, axes = as_array(labels), label_axes_of(labels, masked.image, "seed image")
+def _from_labels(given: Any, masked: MaskedImage) -> PlacedSeeds | None:
+    given = as_labels(given if isinstance(given, Image) else Image(given), "seed image")
+    matrix = grid_map(given, masked.image)
+    if matrix is None or np.linalg.norm(matrix[:3, :3], axis=0).max() <= 1:
+        where, values = _marked(on_grid(given, masked.image, "seed image"))
+    else:
+        where, values = _from_finer(given, masked, matrix)
+    number_classes(present := np.unique(values).tolist())
+    names = {number: name for number, name in given.header.get("classes", {}).items() if number in present}
+    if matrix is not None and not len(values) and len(_marked(given)[1]):
+        raise ValueError("All that the seed image marks lies outside the image.")
+    return PlacedSeeds(where, values.astype(np.uint8), names) if len(values) else None
+
+
+def _from_finer(given: Image, masked: MaskedImage, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A thin stroke can pass between the centres of coarser pixels, so each also marks the pixel that it lies in."""
+    where, values = _marked(given)
+    where[:, 1:] = nearest(np.linalg.solve(matrix[:3, :3], (where[:, 1:] - matrix[:3, 3]).T).T)
+    inside = ((where >= 0) & (where < (masked.frames, *masked.shape))).all(axis=1)
+    at_centres = _marked(on_grid(given, masked.image, "seed image"))
+    where, first = np.unique(np.concatenate([at_centres[0], where[inside]]), axis=0, return_index=True)
+    return where, np.concatenate([at_centres[1], values[inside]])[first]
+
+
+def _marked(labels: Image) -> tuple[np.ndarray, np.ndarray]:
+    """The (frame, z, y, x) and the value of each pixel that is not 0."""
     places, values = [], []
-    for block in masked.grid.blocks():
-        if block.frame and "t" not in axes:
-            break
-        part = read_box(labels, axes, block)[..., 0]
+    for block in MaskedImage(labels).grid.blocks():
+        part = read_box(labels.data, labels.axes, block)[..., 0]
         found = np.unravel_index(np.flatnonzero(part != 0), part.shape)
         places.append(np.column_stack([np.full(len(found[0]), block.frame), np.transpose(found) + block.start]))
         values.append(part[found])
-    numbers = np.concatenate(values)
-    number_classes(np.unique(numbers).tolist())
-    return PlacedSeeds(np.concatenate(places), numbers.astype(np.uint8), {}) if len(numbers) else None
+    return np.concatenate(places), np.concatenate(values)
