@@ -1,9 +1,12 @@
 from .analysis import metrics as metrics
 from .analysis.measurements import measure as measure
+from .analysis.objects import Objects as Objects
 from .analysis.objects import find_objects as find_objects
+from .analysis.objects import measure_objects as measure_objects
 from .core.image import Image as Image
 from .core.job import CancelledError as CancelledError
 from .core.job import Job as Job
+from .core.regions import Regions as Regions
 from .core.seeds import Seeds as Seeds
 from .engine.result import Result as Result
 from .engine.run import fit as fit

@@ -1,40 +1,135 @@
-"""Part touching objects at their necks, by a watershed on the distance from the background."""
+"""Part touching objects: a watershed on the distance from the background, whose basins are merged by their shapes."""
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..kernels.watershed import deepest_first, flood, flood_seams, reach_in
-from ..tiling.grid import Extent
+from ..kernels.merging import find_misfits, merge_cheapest, merge_ridges
+from ..kernels.runs import link_runs
+from ..kernels.watershed import climb, find_saddles, reach_in, soften
+from ..tiling.components import joined
 from ..tiling.masked_image import RelativeSpacing
+from ..tiling.runs import axis_lengths, moments_of, relabelled, runs_of, summed
 
-DEEPEST = 24.0  # pixels; a neck of more than this radius is never cut, so that depths need no wider halo
-_NECK = 0.75  # a waist narrower than this share of the thinner side parts two objects
+DEEPEST = 512.0  # pixels; distances are followed no further
+_RIDGE_NECK = 0.2  # a waist that narrows by less than this share does not end a fibre
+_HAIRLINE = 1.2  # pixels; a basin no deeper than this is a line one or two pixels wide
+_FIBRE_ASPECT = 7.0  # what is this many times as long as it is thick is no round object
 
 
-def depths_of(inside: np.ndarray, relative_spacing: RelativeSpacing) -> np.ndarray:
-    """Each pixel's distance from the background, up to DEEPEST. Equals scipy's, which takes ten times as long."""
-    nearness = np.multiply(~inside, np.float32(DEEPEST**2), order="C")
+class MergeCosts(NamedTuple):
+    """Two basins merge while the weighted sum of three costs is under `most`."""
+
+    misfit: float = 10.0  # how much less like an ellipsoid their union is than they are, as a share of its size
+    neck: float = 2.0  # by what share the waist between them is narrower than the thinner one
+    size: float = 0.5  # the logarithm of the smaller one's size, over half a typical object's
+    most: float = 0.2
+
+
+COSTS = MergeCosts()
+
+
+def depths_of(inside: np.ndarray, relative_spacing: RelativeSpacing, deepest: float = DEEPEST) -> np.ndarray:
+    """Each pixel's distance from the background, up to `deepest`. Equals scipy's, which takes ten times as long."""
+    farthest = np.float32(math.ceil(deepest) ** 2)
+    nearness = np.multiply(~inside, farthest, order="C")
     spare = np.empty_like(nearness)
     for axis, step in enumerate(relative_spacing):
         if step < math.inf:
             rows, stride = math.prod(inside.shape[:axis]), math.prod(inside.shape[axis + 1 :])
-            reach_in(nearness.reshape(rows, -1), stride, step, DEEPEST, spare.reshape(rows, -1))
+            reach_in(nearness.reshape(rows, -1), stride, step, float(math.ceil(deepest)), spare.reshape(rows, -1))
             nearness, spare = spare, nearness
-    return np.sqrt(np.subtract(np.float32(DEEPEST**2), nearness, out=spare), out=spare)
+    return np.sqrt(np.subtract(farthest, nearness, out=spare), out=spare)
 
 
-def basins_of(depths: np.ndarray, rim: Extent) -> np.ndarray:
-    """A number for each part of an object. `depths` is 0 over a `rim` of one pixel on each axis of the image."""
-    order, basins = np.empty(np.count_nonzero(depths), np.int32), np.zeros(depths.shape, np.int32)
-    deepest_first(depths.ravel(), DEEPEST, order)
-    strides = np.array(depths.strides)[np.flatnonzero(rim)] // depths.itemsize
-    flood(depths.ravel(), order, np.concatenate([strides, -strides]), _NECK, basins.ravel())
-    return basins
+def blurred(values: np.ndarray, sigma: float, relative_spacing: RelativeSpacing) -> np.ndarray:
+    """Nearly a Gaussian blur, from three taps at doubling strides, so that a wide one costs little. Spoils `values`."""
+    spare = np.empty_like(values)
+    for axis, step in enumerate(relative_spacing):
+        rows, stride = math.prod(values.shape[:axis]), math.prod(values.shape[axis + 1 :])
+        variance, reach = (sigma / step) ** 2, 1
+        while variance > 0.02 * reach**2:
+            weight = min(variance / (2 * reach**2), 0.25)
+            soften(values.reshape(rows, -1), stride * reach, weight, spare.reshape(rows, -1))
+            values, spare, variance = spare, values, variance - 2 * weight * reach**2
+            reach *= 2 if variance > reach**2 / 2 else 1
+    return values
 
 
-def without_necks(ends: np.ndarray, depths: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-    """Those seams between tiles that are no neck. A tile cannot tell, where the deepest part is beyond its halo."""
-    order, joins = np.argsort(-depths, kind="stable"), np.empty(len(ends), bool)
-    flood_seams(ends[order], depths[order], peaks, _NECK, joins)
-    return ends[order][joins]
+def lengths_of(relative_spacing: RelativeSpacing) -> tuple[float, ...]:
+    """A pixel's length along y and x or, in a volume, along z, y and x."""
+    return tuple(1.0 if math.isinf(step) else step for step in relative_spacing[math.isinf(relative_spacing[0]) :])
+
+
+def ball_size(diameter: float, lengths: tuple[float, ...]) -> float:
+    """How many pixels a disc or ball holds."""
+    return math.pi / (2 * len(lengths)) * diameter ** len(lengths) / math.prod(lengths)
+
+
+def ball_diameter(pixels: np.ndarray, lengths: tuple[float, ...]) -> np.ndarray:
+    return (pixels / ball_size(1.0, lengths)) ** (1 / len(lengths))
+
+
+def misfits_of(moments: np.ndarray, dimensions: int) -> np.ndarray:
+    """By how many pixels the ellipse or ellipsoid with each row's moments is larger than the shape itself."""
+    misfits = np.empty(len(moments))
+    find_misfits(np.ascontiguousarray(moments), dimensions, misfits)
+    return misfits
+
+
+@dataclass(frozen=True, eq=False)
+class Basins:
+    """The basins of a distance map, from 1, and the pairs of them that meet."""
+
+    runs: np.ndarray
+    peaks: np.ndarray
+    moments: np.ndarray
+    ends: np.ndarray
+    saddles: np.ndarray
+    lengths: tuple[float, ...]
+
+    @classmethod
+    def of(cls, inside: np.ndarray, depths: np.ndarray, relative_spacing: RelativeSpacing) -> Self:
+        runs, basins = runs_of(inside), np.zeros(inside.shape, np.int32)
+        count = climb(depths, np.ascontiguousarray(inside), runs, np.array(relative_spacing), basins)
+        peaks, pairs, room = np.zeros(count + 1, np.float32), -1, 4 * count
+        while pairs < 0:
+            ends, saddles = np.empty((room, 2), np.int32), np.empty(room, np.float32)
+            pairs, room = find_saddles(depths, basins, runs, peaks, ends, saddles), 2 * room
+        runs = runs_of(basins)
+        return cls(runs, peaks, moments_of(runs, count), ends[:pairs], saddles[:pairs], lengths_of(relative_spacing))
+
+    def on_ridges(self) -> np.ndarray:
+        """Whether each basin is part of a long, thin stretch without necks."""
+        order, ridges = np.argsort(-self.saddles, kind="stable"), np.arange(len(self.peaks), dtype=np.int32)
+        merge_ridges(self.ends[order], self.saddles[order], self.peaks.copy(), _RIDGE_NECK, ridges)
+        moments = summed(ridges, self.moments)
+        thickness = np.full(len(moments), 1.0, np.float32)
+        np.maximum.at(thickness, ridges, 2 * self.peaks)
+        return (axis_lengths(moments, self.lengths)[:, 0] > _FIBRE_ASPECT * thickness)[ridges]
+
+    def _mostly(self, marked: np.ndarray, components: np.ndarray) -> np.ndarray:
+        sizes = self.moments[:, 0]
+        return (np.bincount(components, np.where(marked, sizes, -sizes)) > 0)[components]
+
+    def in_fibres(self) -> np.ndarray:
+        """Whether each basin is in a connected component that is mostly long and thin, such as a vessel."""
+        return self._mostly(self.on_ridges(), joined(len(self.peaks), self.ends))
+
+    def in_fibres_or_hairlines(self) -> np.ndarray:
+        """The same, counting lines so thin that they hold together only by the corners of their pixels."""
+        runs, components = self.runs.copy(), np.zeros(len(self.peaks), np.int32)
+        runs[:, 4] = 1
+        link_runs(runs, 1)
+        components[self.runs[:, 4]] = runs[:, 4]
+        is_long = axis_lengths(summed(components, self.moments), self.lengths)[:, 0] > 2 * _FIBRE_ASPECT * _HAIRLINE
+        return self._mostly(self.on_ridges() | (is_long[components] & (self.peaks < _HAIRLINE)), components)
+
+    def merged(self, diameter: float) -> np.ndarray:
+        """The runs, labelled by object. The basins are spoilt."""
+        in_fibre, groups = self.in_fibres()[self.ends[:, 0]], np.arange(len(self.peaks), dtype=np.int32)
+        terms = (float(len(self.lengths)), ball_size(diameter, self.lengths), *COSTS)
+        merge_cheapest(self.ends[~in_fibre], self.saddles[~in_fibre], self.peaks, self.moments, terms, groups)
+        return relabelled(self.runs, joined(int(groups.max()) + 1, groups[self.ends[in_fibre]])[groups])

@@ -1,106 +1,153 @@
 """How much there is of each class."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.job import Job
+from ..core.regions import Regions
 from ..engine.label_source import LabelSource
 from ..model.model import Model
 from ..tiling.blocks import over_blocks
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
+from ..tiling.runs import divided, sizes_of, summed, values_of
 from ..tiling.threads import parallel_map
-from .objects import objects_of
-from .tables import mean_columns, share, size_columns, sums_of
+from .field import Field, Labels, Pixels
+from .objects import Which, find_objects
+from .regions import PlacedRegions
+from .tables import channel_columns, share, size_columns, sums_of
+
+_TILE = 2**20  # pixels
 
 
 def measure(
-    labels: Any,
-    image: Any = None,
+    labels: Labels,
+    image: Pixels | None = None,
     *,
     background: int | str | None = None,
-    objects: int | str | None = None,
-    min_size: int = 1,
+    regions: Regions | None = None,
+    objects: Which | None = None,
+    diameter: float | None = None,
+    min_size: int | None = None,
     split: bool = True,
     model: Model | None = None,
     job: Job | None = None,
 ) -> pd.DataFrame:
-    """A table with a row for each frame and class or, given `objects`, for each object of that class.
+    """A table with a row for each frame and class.
 
-    `labels` is a Result, or a label array such as one edited by hand, whose `model` names its classes.
-    `image` gives the channel means, spacing and unit; by default it is the one segmented. Fractions leave
-    out the `background` class. `min_size` and `split` are as for `find_objects`.
+    Parameters
+    ----------
+    labels
+        A `Result`, or an array of classes such as one edited by hand, whose `model` names them.
+    image
+        Gives the intensities, spacing and unit. By default it is the one segmented.
+    background
+        A class that fractions leave out.
+    regions
+        Give rows for each of these, which may overlap. What lies outside them all is not read.
+    objects, diameter, min_size, split
+        Give the table of `find_objects` for this class, or these, instead.
+
+    Examples
+    --------
+    >>> measure(np.array([[1, 1, 2], [1, 2, 0]]))["fraction"].tolist()
+    [0.6, 0.4]
     """
-    labelled, job = LabelSource.of(labels, image, model), job or Job()
-    left_out = None if background is None else labelled.number_of(background)
-    number = None if objects is None else labelled.number_of(objects)
-    table = class_table(labelled, class_sums(labelled, job), left_out)
-    if number is None:
-        return table
-    return with_fractions(objects_of(labelled, number, min_size, split, job).table, table)
+    job = job or Job()
+    if objects is not None:
+        find = partial(find_objects, diameter=diameter, min_size=min_size, split=split, model=model, job=job)
+        return find(labels, objects, image, background=background, regions=regions).table
+    field = Field.of(labels, image, model, regions, background)
+    return class_table(field.labelled, _sums(field, job), field.background, field.regions)
 
 
 def class_sums(labelled: LabelSource, job: Job) -> dict[Box, np.ndarray]:
+    return _sums(Field.of(labelled), job)
+
+
+def _sums(field: Field, job: Job) -> dict[Box, np.ndarray]:
     found: dict[Box, np.ndarray] = {}
-    work = partial(_read_and_sum, labelled, job)
-    over_blocks(work, labelled.masked.grid, found.__setitem__, job, "Measuring", labelled.lazy)
+    over_blocks(
+        partial(_read_and_sum, field, job), field.masked.grid, found.__setitem__, job, "Measuring", field.labelled.lazy
+    )
     return found
 
 
-def _read_and_sum(labelled: LabelSource, job: Job, block: Box) -> np.ndarray:
-    return block_sums(block, *labelled.read(block, job), job)
+def _read_and_sum(field: Field, job: Job, block: Box) -> np.ndarray:
+    if (box := field.needed(block)) is None:
+        return np.empty((0, field.masked.channels + 2 + bool(field.regions)))
+    return block_sums(box, *field.labelled.read(box, job), job, field.regions)
 
 
-def block_sums(block: Box, labels: np.ndarray, source: MaskedImage, job: Job) -> np.ndarray:
-    """A row for each label present in the block: the label, and then its sums."""
+def block_sums(
+    block: Box, labels: np.ndarray, source: MaskedImage, job: Job, regions: PlacedRegions | None = None
+) -> np.ndarray:
+    """A row for each label present in the block: any region, the label, each channel's sum, and the pixels."""
+    keys = 2 if regions else 1
+    if not labels.any():
+        return np.empty((0, keys + source.channels + 1))
     if labels.itemsize > 4 and labels.max() > 2**53:
         raise ValueError(f"Labels above 2^53 cannot be measured, and one is {labels.max()}. Renumber them.")
+    if labels.dtype.kind == "i" and labels.min() < 0:
+        raise ValueError(f"Labels must not be negative, but one is {labels.min()}.")
     patch = source.read(block)
 
     def tile_sums(tile: Box) -> np.ndarray:
-        part, numbers = labels[tile.within(block)], None
-        if part.itemsize > 2 and part.max() > 2**16 and part.min() >= 0:  # identifiers, too sparse to index a table
+        part, numbers, pixels = labels[tile.within(block)], None, patch.cut(tile).pixels
+        if part.itemsize > 2 and part.max() > 2**16:  # identifiers, too sparse to index a table
             numbers, part = np.unique(part, return_inverse=True)
-        sums = sums_of(part, patch.cut(tile).pixels)
-        rows = np.column_stack([np.arange(len(sums)) if numbers is None else numbers, sums])
-        return rows[(rows[:, 0] > 0) & (rows[:, -1] > 0)]
+        if regions:
+            rows = _region_sums(regions.runs_in(tile), part, pixels)
+        else:
+            sums = sums_of(part, pixels)
+            rows = np.column_stack([np.arange(len(sums)), sums])
+        if numbers is not None:
+            rows[:, keys - 1] = numbers[rows[:, keys - 1].astype(np.int64)]
+        return rows[(rows[:, keys - 1] > 0) & (rows[:, -1] > 0)]
 
-    return _by_label(np.concatenate(parallel_map(tile_sums, source.grid.tiles(block, (0, 0, 0), 2**20), job)))
+    return _by_key(np.concatenate(parallel_map(tile_sums, source.grid.tiles(block, (0, 0, 0), _TILE), job)), keys)
 
 
-def _by_label(rows: np.ndarray, also: Any = ()) -> np.ndarray:
-    labels = np.union1d(rows[:, 0], also)
-    which = np.searchsorted(labels, rows[:, 0])
-    return np.column_stack([labels, *(np.bincount(which, column, len(labels)) for column in rows.T[1:])])
+def _region_sums(runs: np.ndarray, labels: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    parts, regions = divided(runs, labels)
+    keys, parts[:, 4] = np.unique((regions.astype(np.int64) - 1) << 32 | parts[:, 4], return_inverse=True)
+    sums, sizes = values_of(parts, len(keys), pixels)[0][:-1], sizes_of(parts, len(keys))[:-1]
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF, sums, sizes])
 
 
-def class_table(labelled: LabelSource, sums: dict[Box, np.ndarray], background: int | None) -> pd.DataFrame:
-    """The table from each block's sums. The model's classes have a row in every frame, even where absent."""
-    by_frame: list[list[np.ndarray]] = [[] for _ in range(labelled.masked.frames)]
-    for block in sorted(sums):
-        by_frame[block.frame].append(sums[block])
-    tables = [_by_label(np.concatenate(parts), list(labelled.names)) for parts in by_frame]
-    frames = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
-    rows = np.concatenate(tables)
-    numbers, pixels = rows[:, 0].astype(np.int64), rows[:, -1]
-    counted = numbers != background
+def _by_key(rows: np.ndarray, keys: int) -> np.ndarray:
+    """One row, in order, for each distinct start of `keys` columns, with the sums of the others."""
+    rows = rows[np.lexsort(rows[:, :keys].T[::-1])]
+    is_first = (np.diff(rows[:, :keys], axis=0, prepend=np.full((1, keys), -1)) != 0).any(axis=1)
+    return np.column_stack([rows[is_first, :keys], summed(np.cumsum(is_first) - 1, rows[:, keys:])])
+
+
+def class_table(
+    labelled: LabelSource, sums: dict[Box, np.ndarray], background: int | None, regions: PlacedRegions | None = None
+) -> pd.DataFrame:
+    """The table from each block's sums. The model's classes have a row in every frame and region, even where absent."""
+    masked, parts = labelled.masked, len(regions.names) if regions else 1
+    found = [
+        np.column_stack([np.full((len(rows), 1 if regions else 2), (block.frame, 0)[: 1 if regions else 2]), rows])
+        for block, rows in sorted(sums.items())
+    ]
+    classes = list(labelled.names)
+    every = np.zeros((masked.frames * parts * len(classes), masked.channels + 4))
+    every[:, :3] = np.stack(np.meshgrid(range(masked.frames), range(parts), classes, indexing="ij"), -1).reshape(-1, 3)
+    rows = _by_key(np.concatenate([every, *found]), 3)
+    (frames, places, numbers), pixels = rows[:, :3].astype(np.int64).T, rows[:, -1]
+    counted, groups = numbers != background, frames * parts + places
     word = "region" if labelled.model and labelled.model.method.gives_regions else "class"
     return pd.DataFrame(
         {
             "frame": frames,
+            **({"region": np.array(regions.names, object)[places]} if regions else {}),
             "class": numbers,
             "name": [labelled.names.get(number, f"{word} {number}") for number in numbers.tolist()],
-            **size_columns(pixels, labelled.masked.image),
-            "fraction": np.where(counted, share(pixels, np.bincount(frames, pixels * counted)[frames]), np.nan),
-            **mean_columns(rows[:, 1:], labelled.masked.image),
+            **size_columns(pixels, masked.image),
+            "fraction": np.where(counted, share(pixels, np.bincount(groups, pixels * counted)[groups]), np.nan),
+            **channel_columns("mean", share(rows[:, 3:-1], rows[:, -1:]), masked.image),
         }
     )
-
-
-def with_fractions(objects: pd.DataFrame, classes: pd.DataFrame) -> pd.DataFrame:
-    """The table of objects, with each one's share of what the table of classes counts in its frame."""
-    counted = classes[classes["fraction"].notna()].groupby("frame")["pixels"].sum()
-    return objects.assign(fraction=objects["pixels"] / objects["frame"].map(counted))

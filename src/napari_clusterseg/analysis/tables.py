@@ -1,12 +1,11 @@
 """Sums over labelled pixels, and the columns that a table makes of them."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ..core.image import Image
-from ..kernels.sums import add_up_pixels, add_up_places
+from ..kernels.sums import add_up_pixels
 from ..tiling.masked_image import native
 
 _ML_PER_CUBE = {"mm": 1e-3, "cm": 1.0, "m": 1e6}
@@ -14,8 +13,6 @@ _ML_PER_CUBE = {"mm": 1e-3, "cm": 1.0, "m": 1e6}
 
 def sums_of(labels: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """A row for each label from 0: each summed channel, and its size."""
-    if labels.min() < 0:
-        raise ValueError(f"Labels must not be negative, but one is {labels.min()}.")
     count = int(labels.max()) + 1
     sums = np.zeros((4 if count <= 256 else 1, count, pixels.shape[-1] + 1))
     labels = np.ascontiguousarray(labels, np.uint8 if count <= 256 else np.int32)
@@ -23,32 +20,33 @@ def sums_of(labels: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return sums.sum(axis=0)
 
 
-def places_of(pieces: np.ndarray) -> np.ndarray:
-    """A row for each piece from 0: its summed z, y and x."""
-    sums = np.zeros((int(pieces.max()) + 1, 3))
-    add_up_places(np.ascontiguousarray(pieces), sums)
-    return sums
+def pixel_lengths(image: Image) -> tuple[float, ...]:
+    """A pixel's length along y and x or, where the image is more than one plane thick, along z, y and x."""
+    return image.along("zyx" if image.length("z") > 1 else "yx", image.spacing, 1.0)
 
 
-def size_columns(pixels: np.ndarray, image: Image) -> dict[str, Any]:
+def length_unit(image: Image) -> str:
+    return (image.unit or "unit").replace("um", "µm") if image.spacing else "px"
+
+
+def size_columns(pixels: np.ndarray, image: Image) -> dict[str, np.ndarray | str]:
     """Areas or, where the image is more than one plane thick, volumes."""
-    axes = "zyx" if image.length("z") > 1 else "yx"
-    sizes = pixels * math.prod(image.along(axes, image.spacing, 1.0))
-    unit = (image.unit or "unit") if image.spacing else "px"
-    columns = {"pixels": pixels.astype(np.int64), "size": sizes, "unit": unit.replace("um", "µm") + "²³"[len(axes) - 2]}
-    if axes == "zyx" and unit in _ML_PER_CUBE:
+    lengths, unit = pixel_lengths(image), length_unit(image)
+    sizes = pixels * math.prod(lengths)
+    columns = {"pixels": pixels.astype(np.int64), "size": sizes, "unit": unit + "²³"[len(lengths) - 2]}
+    if len(lengths) == 3 and unit in _ML_PER_CUBE:
         columns["volume_ml"] = sizes * _ML_PER_CUBE[unit]
     return columns
 
 
-def mean_columns(sums: np.ndarray, image: Image) -> dict[str, np.ndarray]:
-    channels = sums.shape[1] - 1
-    names = image.channel_names or (("red", "green", "blue") if image.colour else ())
+def channel_columns(word: str, values: np.ndarray, image: Image) -> dict[str, np.ndarray]:
+    """A column for each channel, such as mean_DAPI. The only channel of an image goes unnamed."""
+    channels = values.shape[1]
+    names = image.channel_names[:channels] or (("red", "green", "blue") if image.colour else ())
     names = names if len(set(names)) == channels else tuple(str(channel + 1) for channel in range(channels))
-    means = share(sums[:, :-1], sums[:, -1:]).T
-    return {"mean" if channels == 1 else f"mean_{name}": mean for name, mean in zip(names, means, strict=True)}
+    return {word if channels == 1 else f"{word}_{name}": column for name, column in zip(names, values.T, strict=True)}
 
 
-def share(part: np.ndarray, whole: Any) -> np.ndarray:
+def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     """`part / whole`, and NaN where there is no whole."""
     return part / np.where(whole, whole, np.nan)

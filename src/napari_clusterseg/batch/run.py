@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from .. import __version__
-from ..analysis.measurements import block_sums, class_sums, class_table, with_fractions
-from ..analysis.objects import objects_of
+from ..analysis.measurements import block_sums, class_sums, class_table
+from ..analysis.objects import find_objects
 from ..core.files import written_whole
 from ..core.frozen import explain
 from ..core.job import CancelledError, Job
@@ -136,8 +136,9 @@ class Batch:
             sums = class_sums(labelled, job)
         tables = {"measurements": class_table(labelled, sums, background or None)}
         if objects:
-            found = objects_of(labelled, objects, self.min_size, self.split, job).table
-            tables["objects"] = with_fractions(found, tables["measurements"])
+            tables["objects"] = find_objects(
+                labelled, objects, min_size=self.min_size, split=self.split, background=background or None, job=job
+            ).table
         write_picture(outputs[1], overlay(labelled))
         columns = {name: table.to_dict("list") for name, table in tables.items()}
         return {"outputs": [path.name for path in outputs], "tables": columns, "notes": result.notes + job.notes}

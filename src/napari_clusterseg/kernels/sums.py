@@ -33,17 +33,3 @@ def add_up_pixels(pixels: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> N
                 else:
                     for c in range(channels):
                         sums[turn, label, c] += pixels[z, y, x, c]
-
-
-@kernel
-def add_up_places(labels: np.ndarray, sums: np.ndarray) -> None:
-    """Add the z, y and x of each labelled pixel to its label's row of `sums`."""
-    depth, height, width = labels.shape
-    for z in range(depth):
-        for y in range(height):
-            for x in range(width):
-                if labels[z, y, x]:
-                    label = np.uint64(labels[z, y, x])
-                    sums[label, 0] += z
-                    sums[label, 1] += y
-                    sums[label, 2] += x

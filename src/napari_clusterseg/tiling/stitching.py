@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from .components import joined, link
 from .grid import Box, Extent, inner
+from .runs import connected, painted
+
+Face = TypeVar("Face")
 
 
 class BorderFace(NamedTuple):
@@ -48,14 +51,10 @@ def borders_of(
     return TileBorders(int(pieces.max()), faces)
 
 
-def tally(first: np.ndarray, second: np.ndarray, *amounts: np.ndarray, greatest: Any = None) -> np.ndarray:
-    """A row for each distinct pair: its two numbers, the sum of each of `amounts`, and the most of any `greatest`."""
+def tally(first: np.ndarray, second: np.ndarray, *amounts: np.ndarray) -> np.ndarray:
+    """A row for each distinct pair: its two numbers and the sum of each of `amounts`."""
     keys, which = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
-    columns = [keys >> 32, keys & 0xFFFFFFFF, *(np.bincount(which, a, len(keys)) for a in amounts)]
-    if greatest is not None:
-        columns.append(np.zeros(len(keys)))
-        np.maximum.at(columns[-1], which, greatest.astype(float))
-    return np.column_stack(columns)
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF, *(np.bincount(which, a, len(keys)) for a in amounts)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,15 +68,23 @@ class LabelMap:
     def renumbered(self, table: np.ndarray) -> "LabelMap":
         return replace(self, numbers=table[self.numbers])
 
+    def joining(self, pairs: np.ndarray) -> "LabelMap":
+        """With one number for the numbers in each row of `pairs`."""
+        return self.renumbered(joined(int(self.numbers.max()) + 1, pairs))
+
     def compact(self) -> "LabelMap":
         return replace(self, numbers=self.numbers.astype(np.min_scalar_type(self.numbers.max())))
 
-    def apply(self, box: Box, pieces: np.ndarray) -> np.ndarray:
-        if pieces.max() != self.counts[box]:
+    def of_tile(self, box: Box, count: int) -> np.ndarray:
+        """The number of each of a tile's `count` pieces, after a 0."""
+        if count != self.counts[box]:
             raise ValueError("The image has changed since it was read, or the workers' processors round differently.")
-        table = self.numbers[self.starts[box] : self.starts[box] + self.counts[box] + 1].copy()
+        table = self.numbers[self.starts[box] : self.starts[box] + count + 1].copy()
         table[0] = 0
-        return table.take(pieces)
+        return table
+
+    def apply(self, box: Box, pieces: np.ndarray) -> np.ndarray:
+        return self.of_tile(box, pieces.max()).take(pieces)
 
     def add_up(self, tables: Iterable[np.ndarray]) -> np.ndarray:
         """Sum the tiles' tables, which have a row for each piece from 1, into a row for each number from 0."""
@@ -90,42 +97,71 @@ class LabelMap:
         return sums
 
 
-class Stitcher:
-    """Takes tiles in any order, and keeps a face only until the tile across it has come."""
+class Seams(Generic[Face]):
+    """Takes the faces of tiles in any order, and keeps each only until the tile across it has come.
 
-    def __init__(self, shape: Extent) -> None:
-        self._shape = shape
+    `compare` takes the two faces of a seam, the earlier tile's first, and gives rows of (its piece, the other's piece,
+    and `amounts` numbers more).
+    """
+
+    def __init__(self, shape: Extent, compare: Callable[[Face, Face], np.ndarray], amounts: int = 0) -> None:
+        self._shape, self._compare, self._amounts = shape, compare, amounts
         self._counts: dict[Box, int] = {}
-        self._waiting: dict[tuple, tuple[Box, BorderFace]] = {}
+        self._waiting: dict[tuple, tuple[Box, Face]] = {}
         self._seams: dict[tuple[Box, Box], np.ndarray] = {}
 
-    def add(self, box: Box, tile_borders: TileBorders) -> None:
-        self._counts[box] = tile_borders.pieces
-        for (axis, side), face in tile_borders.faces.items():
+    def add(self, box: Box, pieces: int, faces: dict[tuple[int, int], Face]) -> None:
+        self._counts[box] = pieces
+        for (axis, side), face in faces.items():
             place = (box.start, box.stop)[side][axis]
             key = (box.frame, axis, *box.start[:axis], place, *box.start[axis + 1 :])
             if key in self._waiting:
                 (near, a), (far, b) = sorted([self._waiting.pop(key), (box, face)], key=lambda pair: pair[0])
-                both = (a.numbers > 0) & (b.numbers > 0)
-                contrast = both if a.strengths is None or b.strengths is None else (a.strengths + b.strengths) / 2
-                amounts = (both, contrast, a.continues & b.continues)
-                pairs = a.numbers[both], b.numbers[both]
-                self._seams[near, far] = tally(*pairs, *(amount[both] for amount in amounts), greatest=contrast[both])
+                self._seams[near, far] = self._compare(a, b)
             elif 0 < place < self._shape[axis]:
                 self._waiting[key] = box, face
 
-    def finish(self, sift: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None) -> tuple[LabelMap, np.ndarray]:
-        """Numbers from 1 in the order of the tiles, and the seams as rows of (entry, entry, length, contrast).
-
-        Pieces join where, over most of their border, both tiles saw them as one. Given such pairs and the
-        greatest strength on each one's border, `sift` may drop some.
-        """
+    def finish(self) -> tuple[LabelMap, np.ndarray]:
+        """An entry from 1 for every piece, in the order of the tiles, and all the rows with entries for pieces."""
         boxes = sorted(self._counts)
         ends = np.cumsum([0, *(self._counts[box] for box in boxes)]).tolist()
-        starts = dict(zip(boxes, ends, strict=False))
-        shifted = [self._seams[a, b] + (starts[a], starts[b], 0, 0, 0, 0) for a, b in sorted(self._seams)]
-        seams = np.concatenate([np.empty((0, 6)), *shifted])
-        agreed = seams[2 * seams[:, 4] >= seams[:, 2]]
-        pairs = agreed[:, :2].astype(np.int64)
-        numbers = joined(ends[-1] + 1, sift(pairs, agreed[:, 5]) if sift else pairs)
-        return LabelMap(starts, self._counts, numbers), seams[:, :4]
+        starts, zeros = dict(zip(boxes, ends, strict=False)), [0] * self._amounts
+        shifted = [self._seams[a, b] + (starts[a], starts[b], *zeros) for a, b in sorted(self._seams)]
+        entries = LabelMap(starts, self._counts, np.arange(ends[-1] + 1, dtype=np.int32))
+        return entries, np.concatenate([np.empty((0, 2 + self._amounts)), *shifted])
+
+
+class Stitcher:
+    """Joins pieces where, over most of their border, both tiles saw them as one."""
+
+    def __init__(self, shape: Extent) -> None:
+        self._seams = Seams(shape, _shared_borders, 3)
+
+    def add(self, box: Box, tile_borders: TileBorders) -> None:
+        self._seams.add(box, *tile_borders)
+
+    def finish(self) -> tuple[LabelMap, np.ndarray]:
+        """Numbers from 1 in the order of the tiles, and the seams as rows of (entry, entry, length, contrast)."""
+        entries, seams = self._seams.finish()
+        return entries.joining(seams[2 * seams[:, 4] >= seams[:, 2], :2]), seams[:, :4]
+
+
+def _shared_borders(a: BorderFace, b: BorderFace) -> np.ndarray:
+    both = (a.numbers > 0) & (b.numbers > 0)
+    contrast = both if a.strengths is None or b.strengths is None else (a.strengths + b.strengths) / 2
+    amounts = (both, contrast, a.continues & b.continues)
+    return tally(a.numbers[both], b.numbers[both], *(amount[both] for amount in amounts))
+
+
+def same_objects(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The pairs of labels that stand for one object, where two tiles have labelled the same slab of pixels.
+
+    Two connected patches do so if what they share is most of either.
+    """
+    both = np.flatnonzero((a > 0) & (b > 0))
+    patches = [painted(connected(labels), labels.shape).ravel()[both] for labels in (a, b)]
+    first, second, shared = tally(*patches, np.ones(len(both))).astype(np.int64).T
+    agreed = 2 * shared > np.minimum(np.bincount(first, shared)[first], np.bincount(second, shared)[second])
+    owners = np.zeros((2, a.size + 1), np.int32)
+    owners[0, patches[0]], owners[1, patches[1]] = a.ravel()[both], b.ravel()[both]
+    return np.column_stack([owners[0, first[agreed]], owners[1, second[agreed]]])

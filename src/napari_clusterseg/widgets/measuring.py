@@ -123,13 +123,15 @@ class MeasurePanel:
         background, objects, least, split = (box.value for box in self._fields)
 
         def work(job: Job) -> tuple[Table, Output | None]:
-            from ..analysis.measurements import measure, with_fractions
+            from ..analysis.measurements import measure
             from ..analysis.objects import find_objects
 
             table = measure(labels, image, background=background, model=model, job=job)
             if objects is None:
                 return table, None
-            found = find_objects(labels, objects, image, min_size=least, split=split, model=model, job=job)
+            found = find_objects(
+                labels, objects, image, min_size=least, split=split, background=background, model=model, job=job
+            )
             layer = Output(
                 OBJECTS,
                 "labels",
@@ -138,7 +140,7 @@ class MeasurePanel:
                 {"colormap": label_colours(), "opacity": 0.9},
             )
             # Lazy objects would be computed by napari as it draws, so they are only listed.
-            return with_fractions(found.table, table), None if view.result.masked.lazy else layer
+            return found.table, None if view.result.masked.lazy else layer
 
         if (objects is not None) != (self.table is not None and "object" in self.table):
             self._fill(None)

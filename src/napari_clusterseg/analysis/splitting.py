@@ -1,0 +1,104 @@
+"""From the mask of a class to its objects, in one piece of an image."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.runs import paint_runs
+from ..tiling.grid import Extent
+from ..tiling.masked_image import RelativeSpacing, halo_of
+from ..tiling.runs import bounds_of, connected, count_of, divided, sizes_of
+from .basins import DEEPEST, Basins, ball_size, blurred, depths_of, lengths_of, misfits_of
+
+# In diameters of a typical object:
+_FINE = 0.05  # the blur that quiets noise
+_WIDE = 0.25  # the blur that gives a pixel's surroundings
+_HALO = 1.5  # how far past a tile its objects are followed
+_WIDEST_HALO = {2: 512, 3: 64}  # pixels, in a plane and in a volume
+_DIMMER = 0.9  # a pixel under this share of its surroundings' signal is glow, not object
+
+# A class with ragged outlines sheds large debris, and one with clean outlines next to none.
+_DEBRIS = 40.0  # a speck's greatest share of a typical object, over the square of the class's raggedness
+_IF_DIM, _IF_RAGGED = 1.5, 5.0  # how fast that share grows for a piece that is itself dim, or ragged
+_LARGEST_SPECK = 0.6  # as a share of a typical object
+_UNRESOLVED = 4.0, 0.18  # what is narrower than both so many pixels and this share of the diameter is always a speck
+
+
+class View(NamedTuple):
+    """A piece of an image, as (z, y, x)."""
+
+    inside: np.ndarray  # the classes that objects are made of
+    allowed: np.ndarray | None  # the mask
+    pixels: np.ndarray  # with channels last
+
+
+class Signal(NamedTuple):
+    """A mix of channels that is about 0 around the objects and 1 inside them."""
+
+    weights: np.ndarray
+    offset: float
+
+    def of(self, pixels: np.ndarray) -> np.ndarray:
+        signal = np.full(pixels.shape[:-1], self.offset, np.float32)
+        for channel, weight in enumerate(self.weights):
+            signal += np.multiply(pixels[..., channel], weight, dtype=np.float32)
+        return np.nan_to_num(signal, copy=False, posinf=0, neginf=0) if pixels.dtype.kind == "f" else signal
+
+
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """How objects are made of a class, the same all over an image. Without a `diameter`, they are its components."""
+
+    relative_spacing: RelativeSpacing
+    diameter: float | None = None  # in pixels of the finest axis
+    signal: Signal | None = None
+    largest_hole: float = 0.0  # as a share of a typical object
+    raggedness: float = 0.0  # how unlike ellipsoids the objects are
+    fibrous: bool = False
+
+    @property
+    def halo(self) -> Extent:
+        reach = min(_HALO * (self.diameter or 0), _WIDEST_HALO[len(lengths_of(self.relative_spacing))])
+        return tuple(side and side + 2 for side in halo_of(reach + 1, self.relative_spacing))
+
+    @property
+    def typical_size(self) -> float:
+        return ball_size(self.diameter or 0, lengths_of(self.relative_spacing))
+
+    def split(self, view: View) -> np.ndarray:
+        """The runs of the objects."""
+        if self.diameter is None or not view.inside.any():
+            return connected(view.inside, across_corners=self.fibrous)
+        inside = self._filled(view.inside)
+        if self.signal:
+            fine = blurred(self.signal.of(view.pixels), _FINE * self.diameter, self.relative_spacing)
+            wide = blurred(_DIMMER * fine, _WIDE * self.diameter, self.relative_spacing)
+            inside = self._filled(inside & (fine > wide))
+        depths = depths_of(inside, self.relative_spacing, min(4 * self.diameter, DEEPEST))
+        depths = blurred(depths, _FINE * self.diameter, self.relative_spacing)
+        runs = Basins.of(inside, depths, self.relative_spacing).merged(self.diameter)
+        if view.allowed is None:
+            return runs
+        parts, objects = divided(runs, view.allowed)
+        parts[:, 4] *= objects
+        return parts[parts[:, 4] > 0]
+
+    def _filled(self, inside: np.ndarray) -> np.ndarray:
+        gaps = connected(~inside)
+        starts, stops = bounds_of(gaps, count_of(gaps))
+        is_open = ((starts == 0) | (stops == inside.shape))[:, np.isfinite(self.relative_spacing)].any(axis=1)
+        is_hole = ~is_open & (sizes_of(gaps) <= self.largest_hole * self.typical_size)
+        filled = inside.copy()
+        paint_runs(gaps[is_hole[gaps[:, 4]]], is_hole, filled)
+        return filled
+
+    def are_specks(self, moments: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Which of the objects with these moments and channel means are too small, dim and ragged to be real."""
+        lengths, sizes = lengths_of(self.relative_spacing), moments[:, 0]
+        if self.diameter is None:
+            return sizes < self.fibrous * ball_size(_UNRESOLVED[0], lengths)
+        dimness = 1 - self.signal.of(means).clip(0, 1.2) if self.signal else 0.0
+        doubt = _IF_DIM * dimness + _IF_RAGGED * np.minimum(misfits_of(moments, len(lengths)) / sizes, 1)
+        debris = np.minimum(_DEBRIS * self.raggedness**2 * np.exp(doubt), _LARGEST_SPECK) * self.typical_size
+        return sizes < np.maximum(debris, ball_size(min(_UNRESOLVED[0], _UNRESOLVED[1] * self.diameter), lengths))
