@@ -11,7 +11,9 @@ from .core.seeds import Seeds as Seeds
 from .engine.result import Result as Result
 from .engine.run import fit as fit
 from .engine.run import segment as segment
+from .io.channels import read_channels as read_channels
 from .io.read import read as read
+from .io.read import series_of as series_of
 from .io.seeds import read_seeds as read_seeds
 from .io.write import write as write
 from .methods.adaptive_meanshift import AdaptiveMeanShift as AdaptiveMeanShift

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from pathlib import Path
 
-from ..io.read import is_dicom, is_zarr, stem_of, suffix_of
+from ..io.formats import format_of, is_zarr, stem_of
 
 _OUTPUTS = (".labels", ".overlay")
 
@@ -34,10 +34,10 @@ def _is_wanted(path: Path, skipped: set[Path]) -> bool:
 
 def _search(path: Path, skipped: set[Path]) -> Iterator[Path]:
     if not path.is_dir() or is_zarr(path):
-        yield from [path] * bool(suffix_of(path) or is_zarr(path) or is_dicom(path))
+        yield from [path] * bool(format_of(path))
         return
     entries = [entry for entry in sorted(path.iterdir()) if _is_wanted(entry, skipped)]
-    slices = list(filter(is_dicom, entries))
+    slices = [entry for entry in entries if format_of(entry) == "dicom"]
     yield from [path] if _is_series(slices) else slices
     for entry in sorted(set(entries) - set(slices)):
         yield from _search(entry, skipped | {path.resolve()})

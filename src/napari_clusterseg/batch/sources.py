@@ -7,10 +7,11 @@ from typing import Any
 from ..core.cached import cached_property
 from ..core.frozen import explain
 from ..core.job import CancelledError, Job
+from ..core.units import short_unit
 from ..engine.run import MultiImageFitter
-from ..io.read import is_zarr, read, read_labels
+from ..io.formats import is_zarr
+from ..io.read import read, read_labels
 from ..io.seeds import read_seeds
-from ..io.units import short_unit
 from ..methods.base import Method
 from ..model.model import Model
 from ..tiling.masked_image import MaskedImage

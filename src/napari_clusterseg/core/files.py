@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and show its name."""
 
 import shutil
 import tempfile
@@ -18,3 +18,8 @@ def written_whole(path: str | Path) -> Iterator[Path]:
         (folder / path.name).replace(path)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def printable(text: str) -> str:
+    """`text`, with the bytes of a file name that is not UTF-8 spelt out, as in ``\\xe9``."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")

@@ -39,7 +39,9 @@ def grid_map(source: Image, image: Image) -> np.ndarray | None:
     flat = min(source.length("z"), image.length("z")) == 1 and not (source.patient and image.patient)
     if flat and source.length("z") != image.length("z") and "z" not in among(source.axes, image.axes):
         return None
-    if source.positioned and image.positioned and (source.patient == image.patient or not same_shape):
+    both_placed = source.positioned and image.positioned and source.patient == image.patient
+    # An image that states no position lies at the origin, as do the levels of its pyramid.
+    if both_placed or (source.positioned and not same_shape and (image.positioned or not source.patient)):
         matrix = np.linalg.solve(source.affine, np.diag([factor, factor, factor, 1]) @ image.affine)
     elif source.unit and source.spacing and image.spacing and not same_shape:
         # Without positions, only two views of the same field can be laid on each other.

@@ -52,9 +52,16 @@ class Image:
         """The 4 × 4 matrix from a pixel's (z, y, x, 1), whatever the array's order, to the world's, in `unit`."""
         if self.to_world is not None:
             return self.to_world
-        affine = np.diag([*self.along("zyx", self.spacing, 1.0), 1.0])
+        affine = np.diag([*self.steps, 1.0])
         affine[:3, 3] = self.along("zyx", self.origin, 0.0)
         return affine
+
+    @property
+    def steps(self) -> tuple[float, ...]:
+        """A pixel's length along z, y and x, or 1 where that is unknown."""
+        if self.plane_spacing and not self.spacing:
+            return (1.0, *self.plane_spacing)
+        return self.along("zyx", self.spacing, 1.0)
 
     @property
     def positioned(self) -> bool:
@@ -123,6 +130,25 @@ class Image:
         origin = self.origin and self.along(among(axes, "zyx"), self.origin, 0.0)
         return replace(self, data=data, axes=axes, spacing=spacing, origin=origin, levels=tuple(levels), header=header)
 
+    def at_level(self, level: int) -> "Image":
+        """A level of the pyramid, 0 being the finest, at its place on the image."""
+        if level == 0:
+            return self
+        coarse = replace(self, data=self.levels[level - 1], levels=self.levels[level:])
+        factors = np.array([_downsampling(self.length(axis), coarse.length(axis)) for axis in "zyx"])
+        to_finest = np.diag([*factors, 1.0])
+        to_finest[:3, 3] = (factors - 1) / 2
+        steps = dict(zip("zyx", (factors * self.steps).tolist(), strict=True))
+        lacks_depth = self.plane_spacing and not self.spacing
+        return replace(
+            coarse,
+            spacing=None if lacks_depth else tuple(steps[axis] for axis in self.spatial_axes),
+            plane_spacing=self.plane_spacing and (steps["y"], steps["x"]),
+            origin=None,
+            to_world=self.affine @ to_finest,
+            header={name: value for name, value in self.header.items() if name != "stored"},
+        )
+
     def in_file_order(self) -> "Image":
         """With its axes in the order that `read` gave, under their present letters."""
         axes = among(self.header.get("axes", ""), self.axes)
@@ -130,6 +156,12 @@ class Image:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.data, dtype, copy=copy or None)
+
+
+def _downsampling(fine: int, coarse: int) -> float:
+    """A whole number where one fits, since a level's size is rounded, up or down."""
+    whole = max(1, round(fine / coarse))
+    return whole if abs(fine / whole - coarse) < 1 else fine / coarse
 
 
 def as_array(data: Any) -> Any:

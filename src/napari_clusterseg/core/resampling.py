@@ -45,19 +45,25 @@ class Resampled(LazyArray):
     def read(self, box: tuple[slice, ...]) -> np.ndarray:
         wanted = dict.fromkeys("tczyx", slice(0, 1)) | dict(zip(self.axes, box, strict=True))
         out = np.full([part.stop - part.start for part in wanted.values()], np.nan if self.linear else 0, self.dtype)
-        start = np.array([wanted[axis].start for axis in "zyx"])
-        lengths = dict(zip(self.source_axes, self.source.shape, strict=True))
-        low, high = corners(self.matrix, start, start + out.shape[2:] - 1)
-        low = np.maximum(np.floor(low), 0).astype(int)
-        high = np.minimum(np.floor(high) + 2, [lengths.get(axis, 1) for axis in "zyx"]).astype(int)
-        if (low < high).all():
-            needed = wanted | dict(zip("zyx", map(slice, low.tolist(), high.tolist()), strict=True))
-            part = loaded(self.source, tuple(needed[axis] for axis in self.source_axes))
-            part = arranged(part, self.source_axes, "tczyx")
-            linear, offset = self.matrix[:3, :3], self.matrix[:3] @ (*start, 1) - low
+        part, low = self.behind(box)
+        if part.size and (self.linear or part.any()):
+            offset = self.matrix[:3] @ (*(wanted[axis].start for axis in "zyx"), 1) - low
             for index in np.ndindex(out.shape[:2]):
-                (_interpolate if self.linear else _pick)(part[index], linear, offset, out[index])
+                (_interpolate if self.linear else _pick)(part[index], self.matrix[:3, :3], offset, out[index])
         return arranged(out, "tczyx", self.axes)
+
+    def behind(self, box: tuple[slice, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The part of the source that the values in `box` come from, as (t, c, z, y, x), and its first (z, y, x)."""
+        wanted = dict.fromkeys("tczyx", slice(0, 1)) | dict(zip(self.axes, box, strict=True))
+        lengths = dict(zip(self.source_axes, self.source.shape, strict=True))
+        ends = corners(self.matrix, [wanted[a].start for a in "zyx"], [wanted[a].stop - 1 for a in "zyx"])
+        low = np.maximum(np.floor(ends[0]), 0).astype(int)
+        high = np.minimum(np.floor(ends[1]) + 2, [lengths.get(axis, 1) for axis in "zyx"]).astype(int)
+        if (low >= high).any():
+            return np.empty((0,) * 5, self.dtype), low
+        needed = wanted | dict(zip("zyx", map(slice, low.tolist(), high.tolist()), strict=True))
+        part = loaded(self.source, tuple(needed[axis] for axis in self.source_axes))
+        return arranged(part, self.source_axes, "tczyx"), low
 
 
 def _pick(values: np.ndarray, linear: np.ndarray, offset: np.ndarray, out: np.ndarray) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 MAX_CLASSES = 255
 
@@ -15,12 +16,17 @@ class Seeds:
     `coordinates` has a row for each point and a column for each axis of the labels, in pixels. `classes`
     holds numbers from 1, which are kept, or names, which are numbered in order of first use. Without
     it, all points are one class. `as_shown` columns are in the viewer's order, which turns a NIfTI to z, y, x.
+    `axes` gives the image's letter for each column, where they are in any other order.
     """
 
     def __init__(
-        self, coordinates: Any, classes: Sequence[Any] | np.ndarray | None = None, as_shown: bool = False
+        self,
+        coordinates: ArrayLike,
+        classes: Sequence[Any] | np.ndarray | None = None,
+        as_shown: bool = False,
+        axes: str = "",
     ) -> None:
-        self.as_shown = as_shown
+        self.as_shown, self.axes = as_shown, axes.lower()
         self.coordinates = np.array(coordinates, float)
         if self.coordinates.size and (self.coordinates.ndim != 2 or not np.isfinite(self.coordinates).all()):
             raise ValueError("Seed coordinates must be a table of finite numbers, with a row for each seed.")

@@ -2,13 +2,16 @@
 
 from functools import cache
 
-LONG_NAMES = {"nm": "nanometer", "um": "micrometer", "mm": "millimeter", "cm": "centimeter", "m": "meter"}
+LONG_NAMES = {
+    **{"pm": "picometer", "nm": "nanometer", "um": "micrometer", "mm": "millimeter", "cm": "centimeter", "m": "meter"},
+    **{"angstrom": "angstrom", "inch": "inch"},
+}
 # pint takes half a second to start, so the spellings of nearly every file are known without it.
 _SPELLINGS = {
     **{spelling: short for short, long in LONG_NAMES.items() for spelling in (short, long, long[:-2] + "re")},
-    **dict.fromkeys(("µm", "μm", "\\u00b5m", "micron"), "um"),
-    **dict.fromkeys(("å", "\\u00c5", "angstrom", "ångström"), "angstrom"),
-    **dict.fromkeys(("in", "inch", "inche"), "inch"),
+    **dict.fromkeys(("µm", "μm", "\\u00b5m", "\ufffdm", "micron"), "um"),
+    **dict.fromkeys(("å", "\\u00c5", "ångström"), "angstrom"),
+    **dict.fromkeys(("in", "inche"), "inch"),
     **dict.fromkeys(("", "pixel", "px", "unknown", "dimensionless", "reference frame")),
 }
 

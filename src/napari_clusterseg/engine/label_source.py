@@ -1,6 +1,7 @@
 """Labels beside their image, readable box by box whether they are stored or still to be computed."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,8 @@ from ..tiling.masked_image import MaskedImage
 from .assembler import TileAssembler
 from .result import Result
 
+Summarise = Callable[[Box, np.ndarray, MaskedImage, Job], np.ndarray]  # of a block, its labels and their image
+
 
 @dataclass(frozen=True, eq=False)
 class LabelSource:
@@ -26,10 +29,13 @@ class LabelSource:
     source: Any  # a TileAssembler, or an array with `axes`
     axes: str = ""
     model: Model | None = None
+    legend: Mapping[str, Any] = field(default_factory=dict)  # the "classes" and "colours" that a label file names
 
     @classmethod
     def of(cls, labels: Any, image: Any = None, model: Model | None = None) -> "LabelSource":
         """`labels` is a Result or an array. An `image` may bring other channels, spacing or a unit."""
+        if isinstance(labels, LabelSource):
+            return labels
         if isinstance(labels, Result):
             masked = labels.masked if image is None else MaskedImage(_like(image, labels.image))
             if labels.masked.lazy:
@@ -45,7 +51,8 @@ class LabelSource:
             image = Image(image, axes + channels if shape[: array.ndim] == array.shape else channels + axes)
         masked = MaskedImage.of(image)
         placed = on_grid(labels, masked.image, "label image")
-        return cls(masked, placed.data, placed.axes, model)
+        legend = {name: placed.header[name] for name in ("classes", "colours") if name in placed.header}
+        return cls(masked, placed.data, placed.axes, model, legend)
 
     @property
     def lazy(self) -> bool:
@@ -57,14 +64,28 @@ class LabelSource:
 
     @property
     def names(self) -> dict[int, str]:
-        return self.model.names if self.model else {}
+        return self.model.names if self.model else dict(self.legend.get("classes", {}))
+
+    @property
+    def colours(self) -> dict[int, str]:
+        if self.model:
+            return {entry.number: entry.colour for entry in self.model.classes}
+        return dict(self.legend.get("colours", {}))
 
     def number_of(self, which: int | str) -> int:
-        return class_number(which, self.model)
+        named = [number for number, name in self.names.items() if name == which]
+        return named[0] if named else class_number(which, self.model)
+
+    def described(self, labels: np.ndarray) -> Image:
+        """`labels`, in the image's axes, with all that a writer needs to know of them."""
+        image = self.masked.image.with_labels(labels)
+        return replace(image, header={**image.header, "classes": self.names, "colours": self.colours})
 
     def read(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
         """The labels in `box`, and an image from which its pixels are best read."""
         if isinstance(self.source, TileAssembler):
+            if self.source.predictor.masked.is_empty(box):
+                return np.zeros(box.shape, self.dtype), self.masked
             labels, source = self.source.labels_in(box, job)
             return labels, source if source.image is self.masked.image else self.masked
         return read_box(self.source, self.axes, box)[..., 0], self.masked

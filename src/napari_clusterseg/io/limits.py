@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 MAX_LOADED_BYTES = 32 * 2**30
 _ALWAYS_PLAUSIBLE = 2**28
@@ -13,11 +13,16 @@ _BEST_COMPRESSION = 50_000  # beyond what any codec reaches on a blank image
 
 
 def check_claim(
-    path: Path, shape: Sequence[int], dtype: Any, *, loaded: bool = True, ratio: int = _BEST_COMPRESSION
+    files: Sequence[Path],
+    shape: Sequence[int],
+    dtype: DTypeLike,
+    *,
+    loaded: bool = True,
+    ratio: int = _BEST_COMPRESSION,
 ) -> None:
     """`ratio` is the most that the format could have compressed the pixels."""
     claimed = math.prod(map(int, shape)) * np.dtype(dtype).itemsize
-    if claimed > max(_ALWAYS_PLAUSIBLE, ratio * path.stat().st_size):
+    if claimed > max(_ALWAYS_PLAUSIBLE, ratio * sum(file.stat().st_size for file in files)):
         raise ValueError(f"its header claims {claimed / 1e9:,.1f} GB of pixels, more than the file can hold")
     if loaded and claimed > MAX_LOADED_BYTES:
         raise ValueError(

@@ -1,6 +1,8 @@
 """NIfTI."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +15,28 @@ from ..core.geometry import LPS, RAS, scan_layout, spacing_of
 from ..core.image import Image
 from ..core.units import conversion
 from .limits import check_claim
+from .series import Series
 from .units import calibration
 
 _UNITS = {1: "m", 3: "um"}  # by the low three bits of xyzt_units; all else is taken for millimetres
+_LABEL_INTENT = 1002
 
 
-def sidecar_of(path: Path) -> Path:
-    """Where BIDS keeps what the header has no room for."""
-    return path.with_name(path.name[: path.name.lower().rindex(".nii")] + ".json")
+def series_in(path: Path) -> list[Series]:
+    sidecar = path.with_name(path.name[: path.name.lower().rindex(".nii")] + ".json")  # as BIDS keeps metadata
+    return [Series(partial(_read, path, sidecar), files=(path, sidecar) if sidecar.is_file() else (path,))]
 
 
-def read_nifti(path: Path) -> Image:
+def _read(path: Path, sidecar: Path) -> Image:
     scan = nibabel.load(path)
     if not isinstance(scan, nibabel.Nifti1Image):
         raise ValueError("it holds CIFTI surface data, and no image")
+    check_claim([path], scan.shape, scan.get_data_dtype(), ratio=1100 if path.suffix.lower() == ".gz" else 1)
+    return replace(from_nifti(scan), modality=_modality(sidecar))
+
+
+def from_nifti(scan: nibabel.Nifti1Pair) -> Image:
     header, dtype = scan.header, scan.get_data_dtype()
-    check_claim(path, scan.shape, dtype, ratio=1100 if path.suffix.lower() == ".gz" else 1)
     data = np.asarray(scan.dataobj)
     if data.ndim > 5:
         data = data.reshape(*data.shape[:4], -1, order="F")
@@ -40,8 +48,12 @@ def read_nifti(path: Path) -> Image:
         axes,
         colour=colour,
         alpha=colour and data.shape[-1] == 4,
-        header={"format": "nifti", "nifti": header, "scan axes": among(axes, "xyz").ljust(3, "-") + axes[3:]},
-        modality=_modality(sidecar_of(path)),
+        header={
+            "format": "nifti",
+            "nifti": header,
+            "labels": int(header["intent_code"]) == _LABEL_INTENT,
+            "scan axes": among(axes, "xyz").ljust(3, "-") + axes[3:],
+        },
         **_geometry(header, axes),
     )
 
@@ -85,6 +97,7 @@ def write_nifti(path: Path, labels: Image) -> None:
         scan.header.set_qform(affine, code="scanner")
         if not np.allclose(scan.header.get_qform(), affine, 1e-4, 1e-3 * np.abs(affine[:3, :3]).max()):
             scan.header["qform_code"] = 0  # it cannot hold a shear
+            scan.header["pixdim"][1:4] = spacing_of(LPS @ affine @ LPS, "xyz")
         scan.header.set_xyzt_units("mm")
     scan.header.set_intent("label")
     nibabel.save(scan, path)

@@ -1,7 +1,7 @@
-"""NRRD, and 3D Slicer's segmentations."""
+"""NRRD."""
 
-import re
-from dataclasses import replace
+import io
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from ..core.geometry import LAS, LPS, RAS, scan_layout, spacing_of
 from ..core.image import Image
 from ..core.units import conversion, short_unit
 from .limits import check_claim
+from .segmentation import as_segmentation, segment_fields
+from .series import Series
 from .units import calibration
 
 _PATIENT = {
@@ -24,15 +26,21 @@ _SPATIAL_KINDS = ("domain", "space", "???", "none")
 _BEST_COMPRESSION = {"raw": 1, "gzip": 1100, "gz": 1100}
 
 
-def data_file_of(path: Path) -> Path:
-    header = nrrd.read_header(str(path))
-    return path.parent / (header.get("data file") or header.get("datafile") or path.name)
+def series_in(path: Path) -> list[Series]:
+    header = _header(path)
+    data_file = path.parent / (header.get("data file") or header.get("datafile") or path.name)
+    return [Series(partial(_read, path, data_file), files=tuple(dict.fromkeys((path, data_file))))]
 
 
-def read_nrrd(path: Path) -> Image:
-    header = nrrd.read_header(str(path))
-    check_claim(data_file_of(path), header["sizes"], np.uint8, ratio=_BEST_COMPRESSION.get(header["encoding"], 10**6))
-    data, header = nrrd.read(str(path), index_order="C")
+def _header(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:  # pynrrd itself would drop all that is not ASCII from names
+        return nrrd.read_header(line.decode("utf-8", "replace") for line in file)
+
+
+def _read(path: Path, data_file: Path) -> Image:
+    header = _header(path)
+    check_claim([data_file], header["sizes"], np.uint8, ratio=_BEST_COMPRESSION.get(header["encoding"], 10**6))
+    data = nrrd.read(str(path), index_order="C")[0]
     kinds = header.get("kinds", ["domain"] * data.ndim)
     directions = header.get("space directions")
     spatial = iter("xyztc")
@@ -49,7 +57,11 @@ def read_nrrd(path: Path) -> Image:
         header={"format": "nrrd", "scan axes": order, "space": header.get("space", "").lower()},
         **(_unplaced(header, axes) if directions is None else _placed(header, axes)),
     )
-    return _segmentation(image, header) if path.name.lower().endswith(".seg.nrrd") else image
+    return as_segmentation(image, header) if _is_segmentation(path) or "Segment0_ID" in header else image
+
+
+def _is_segmentation(path: Path) -> bool:
+    return path.name.lower().endswith(".seg.nrrd")
 
 
 def _directed(directions: np.ndarray | None, count: int) -> list[bool]:
@@ -59,7 +71,7 @@ def _directed(directions: np.ndarray | None, count: int) -> list[bool]:
 def _unplaced(header: dict[str, Any], axes: str) -> dict[str, Any]:
     lengths, units = header.get("spacings", ()), header.get("units") or [None] * len(axes)
     sizes = {axis: (n, unit) for axis, n, unit in zip(axes, lengths, units, strict=False) if axis in "xyz"}
-    return calibration(axes[::-1], sizes)
+    return calibration(axes[::-1], sizes, header["sizes"][axes.index("z")] if "z" in axes else 1)
 
 
 def _placed(header: dict[str, Any], axes: str) -> dict[str, Any]:
@@ -85,40 +97,21 @@ def _placed(header: dict[str, Any], axes: str) -> dict[str, Any]:
     return {"spacing": spacing, "unit": unit, "to_world": affine, "patient": convention is not None}
 
 
-def _segmentation(image: Image, header: dict[str, Any]) -> Image:
-    """One label image of Slicer's layers. Where segments overlap, the later one is on top."""
-    layers = image.transposed("c" + image.label_axes).data
-    prefixes = [name.removesuffix("ID") for name in header if re.fullmatch(r"Segment\d+_ID", name)]
-    segments = [
-        # Before Slicer 4.11 each segment had a layer of its own.
-        (int(header.get(f"{p}Layer", index)), int(header.get(f"{p}LabelValue", 1)), header.get(f"{p}Name", ""))
-        for index, p in enumerate(sorted(prefixes, key=lambda prefix: (len(prefix), prefix)))
-    ] or [(index, int(value), "") for index, layer in enumerate(layers) for value in np.unique(layer) if value]
-    values = [value for _, value, _ in segments]
-    numbers = values if len(set(values)) == len(values) else list(range(1, len(values) + 1))
-    labels = layers[0]
-    if len(layers) > 1:
-        labels = np.zeros(layers.shape[1:], np.min_scalar_type(max(numbers, default=0)))
-        for number, (layer, value, _) in zip(numbers, segments, strict=True):
-            labels[layers[layer] == value] = number
-    classes = {number: _unescaped(name) for number, (*_, name) in zip(numbers, segments, strict=True) if name}
-    return replace(image.with_labels(labels), header={**image.header, "classes": classes})
-
-
-def _unescaped(name: str) -> str:
-    return name.replace("\\n", " ").replace("\\\\", "\\")
-
-
 def write_nrrd(path: Path, labels: Image) -> None:
     space = labels.header.get("space", "")
     space = space if space in _PATIENT else "left-posterior-superior"
     data, affine = scan_layout(labels, _PATIENT[space])
     header: dict[str, Any] = {"kinds": ["domain"] * 3 + ["time"] * (data.ndim - 3)}
-    if labels.positioned:
+    if labels.positioned or _is_segmentation(path):
         affine *= conversion(labels.unit, "mm") or 1  # which readers assume, whatever the header says
         header["space"], header["space origin"] = space, affine[:3, 3]
         header["space directions"] = np.vstack([affine[:3, :3].T, np.full((data.ndim - 3, 3), np.nan)])
     else:
         header["spacings"] = [*np.linalg.norm(affine[:3, :3], axis=0), *[1.0] * (data.ndim - 3)]
+        if not labels.spacing and labels.plane_spacing:
+            header["spacings"][np.abs(affine[2, :3]).argmax()] = np.nan
         header["units"] = [labels.unit or "pixel"] * 3 + ["frame"] * (data.ndim - 3)
-    nrrd.write(str(path), data.T, header, index_order="C", compression_level=1)
+    nrrd.write(written := io.BytesIO(), data.T, header, index_order="C", compression_level=1)
+    fields = segment_fields(labels, data) if _is_segmentation(path) else {}
+    lines = "".join(f"\n{name}:={value}" for name, value in fields.items())
+    path.write_bytes(written.getvalue().replace(b"\n\n", f"{lines}\n\n".encode(), 1))  # pynrrd writes only ASCII

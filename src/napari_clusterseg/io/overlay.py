@@ -49,7 +49,8 @@ def overlay(labelled: LabelSource, side: int = 512) -> np.ndarray:
     box = middle_plane(labelled.masked)
     labels, source = labelled.read(box, Job())
     thinned: Any = (0, *[slice(None, None, -(-max(box.shape) // side))] * 2)
-    return tinted(as_rgb(source.read(box).pixels[thinned], bool(source.image.colour)), labels[thinned], labelled.model)
+    pixels = MaskedImage(source.image).read(box).pixels[thinned]
+    return tinted(as_rgb(pixels, bool(source.image.colour)), labels[thinned], labelled.model)
 
 
 def write_picture(path: Path, rgb: np.ndarray) -> None:

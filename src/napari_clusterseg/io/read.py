@@ -1,76 +1,151 @@
-"""Open any image file by its name. Each format's library is imported on first use."""
+"""Open any image by its name. Each format's library is imported on first use."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from ..core.files import printable
 from ..core.frozen import explain
 from ..core.geometry import as_labels
 from ..core.image import Image
+from .formats import format_of, stem_of, visible_entries
+from .series import Series
 
-_READERS = {
-    ("tiff", "read_tiff"): (".ome.tif", ".ome.tiff", ".tif", ".tiff", ".btf", ".svs"),
-    ("pictures", "read_picture"): (".png", ".jpg", ".jpeg"),
-    ("nifti", "read_nifti"): (".nii.gz", ".nii"),
-    ("nrrd", "read_nrrd"): (".nrrd", ".nhdr"),
-    ("omezarr", "read_zarr"): (".ome.zarr", ".zarr"),
-    ("microscopes", "read_czi"): (".czi",),
-    ("microscopes", "read_nd2"): (".nd2",),
-    ("microscopes", "read_lif"): (".lif",),
-}
-_BY_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes}
+_MOST_NAMED = 12  # series in a message
+_NOT_IN_NAMES = re.compile(r"[^\w-]+")
 
 
-def suffix_of(path: Path) -> str:
-    """The known ending of the name, in lower case, or else nothing."""
-    return next((suffix for suffix in (*_BY_SUFFIX, ".dcm") if path.name.lower().endswith(suffix)), "")
+def read(path: str | Path, series: int | str | None = None) -> Image:
+    """Read an image with its axes, pixel size and position.
 
+    Zarr stores, folders of slices, and tiled or very large TIFFs are read on demand.
 
-def stem_of(path: Path) -> str:
-    return path.name[: len(path.name) - len(suffix_of(path))]
+    Parameters
+    ----------
+    path
+        A file, a Zarr store, a folder of DICOM files, or a folder of numbered slices.
+    series
+        Which of several images to read, by its name or its number from 0. Without it a file gives its first
+        image, with a note, and a folder is refused.
 
+    Returns
+    -------
+    Image
 
-def is_zarr(path: Path) -> bool:
-    return any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
-
-
-def is_dicom(path: Path) -> bool:
-    if suffix_of(path) not in ("", ".dcm") or not path.is_file() or path.name == "DICOMDIR" or path.name[0] == ".":
-        return False
-    with path.open("rb") as file:
-        return suffix_of(path) == ".dcm" or file.read(132)[128:] == b"DICM"
-
-
-def read(path: str | Path) -> Image:
-    """An image with its axes, spacing and unit. Zarr, and tiled or very large TIFFs, are read on demand."""
+    Examples
+    --------
+    >>> import pydicom.examples
+    >>> import napari_clusterseg as cs
+    >>> scan = cs.read(pydicom.examples.get_path("ct"))
+    >>> scan.axes, scan.unit, scan.modality
+    ('yx', 'mm', 'CT')
+    """
     path = Path(path).expanduser()
+    found = list_series(path)
+    if len(found) == 1 and series is None:
+        return load(path, found[0])
+    if series is None and not format_of(path):
+        raise ValueError(f"{path} holds {_listed(found)}. Choose one with series= or --series.")
+    index = 0 if series is None else series_index(path, found, series)
+    image = load(path, found[index], index if len(found) > 1 else None)
+    if series is not None:
+        return image
+    remark = f"{printable(path.name)} holds {_listed(found)}. This is the first; choose another with series=."
+    return replace(image, remarks=(*image.remarks, remark))
+
+
+def series_of(path: str | Path) -> list[str]:
+    """The name of each series, scene, position or well in a file or folder.
+
+    Examples
+    --------
+    >>> import pydicom.examples
+    >>> import napari_clusterseg as cs
+    >>> len(cs.series_of(pydicom.examples.get_path("ct")))
+    1
+    """
+    return [series.name for series in list_series(Path(path).expanduser())]
+
+
+def read_labels(path: str | Path, series: int | str | None = None) -> Image:
+    """A mask or label image. A palette gives its numbers, and grey saved as colour gives the grey."""
+    return as_labels(read(path, series), f"file {path}")
+
+
+def list_series(path: Path) -> list[Series]:
+    """The images of a file or folder. Where there are several, each has a name of its own."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}")
+    with naming(path):
+        found = _series_in(path.absolute())
+        if not found:
+            raise ValueError("it holds no image")
+    return with_distinct_names(found)
+
+
+def _series_in(path: Path) -> list[Series]:
+    if module := format_of(path):
+        return import_module(f"{__package__}.{module}").series_in(path)
+    if not path.is_dir():
+        raise ValueError("its format is not one that can be read. Convert it to OME-TIFF, NIfTI or OME-Zarr")
+    from .slices import volumes_among
+
+    entries = visible_entries(path)
+    if scans := [entry for entry in entries if format_of(entry) == "dicom"]:
+        from .dicom import series_among
+
+        return series_among(scans)
+    return volumes_among(entries)
+
+
+def with_distinct_names(found: Sequence[Series]) -> list[Series]:
+    if len(found) == 1:
+        return [replace(found[0], name="")]
+    names = [" ".join(printable(series.name).split()) for series in found]
+    uses = Counter(names)
+    names = [name if name and uses[name] == 1 else f"{name or 'series'} {n}" for n, name in enumerate(names)]
+    return [replace(series, name=name) for series, name in zip(found, names, strict=True)]
+
+
+def series_index(path: Path, found: Sequence[Series], which: int | str) -> int:
+    if which in (names := [series.name for series in found]):
+        return names.index(str(which))
+    if str(which).isdecimal() and int(which) < len(found):
+        return int(which)
+    raise ValueError(f"{path} has no series {which!r}. It holds {_listed(found)}.")
+
+
+def _listed(found: Sequence[Series]) -> str:
+    if len(found) == 1:
+        return "one image"
+    names = [f"{number} ({series.name})" for number, series in enumerate(found[:_MOST_NAMED])]
+    return f"{len(found)} images: {', '.join(names)}{' and more' if len(found) > _MOST_NAMED else ''}"
+
+
+def load(path: Path, series: Series, index: int | None = None) -> Image:
+    """Read one of the series of `path`. `index` is its place, where there are several."""
+    with naming(path):
+        image = series.load()
+    header = {**image.header, "path": path.resolve(), "files": series.files or (path.resolve(),), "axes": image.axes}
+    if index is not None:
+        header["series"] = index
+    return replace(image, name=printable(name_of(path, series)), header=header)
+
+
+def name_of(path: Path, series: Series) -> str:
+    """A name for the image that can also start a file's name."""
+    stem = stem_of(path.resolve() if path.name in ("", "..") else path)
+    return f"{stem}_{_NOT_IN_NAMES.sub('-', series.name)[:80]}" if series.name else stem
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Any failure as a ValueError that names the file. Each library has its own kinds of error for a damaged one."""
     try:
-        image = _opened(path)
-    except Exception as error:  # each library has its own kinds, and a damaged file can raise any
-        raise ValueError(f"Cannot read {path}: {explain(error)}") from error
-    return replace(image, name=stem_of(path), header={**image.header, "path": path.resolve(), "axes": image.axes})
-
-
-def _opened(path: Path) -> Image:
-    if is_zarr(path) or suffix_of(path) in _BY_SUFFIX:
-        module, function = _BY_SUFFIX[".zarr" if is_zarr(path) else suffix_of(path)]
-        return getattr(import_module(f"{__package__}.{module}"), function)(path)
-    if files := list(filter(is_dicom, sorted(path.iterdir()) if path.is_dir() else [path])):
-        from .dicom import read_dicom
-
-        return read_dicom(files)
-    if path.is_dir():
-        raise ValueError("the folder holds no image")
-    raise ValueError(f"it is neither DICOM nor one of {', '.join(_BY_SUFFIX)}")
-
-
-def read_labels(path: str | Path) -> Image:
-    """A mask or label image. A palette gives its numbers, and grey saved as colour gives the grey."""
-    image = read(path)
-    if suffix_of(Path(path)) == ".png":
-        from .pictures import read_picture
-
-        image = read_picture(Path(path), palette_as_numbers=True)
-    return as_labels(image, f"file {path}")
+        yield
+    except Exception as error:
+        raise ValueError(f"Cannot read {printable(str(path))}: {explain(error)}") from error

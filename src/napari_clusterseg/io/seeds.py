@@ -36,7 +36,7 @@ def _parsed(lines: list[str]) -> Seeds:
     axes = sorted(name for name in header if re.fullmatch(r"axis-\d", name))
     if axes != [f"axis-{number}" for number in range(len(axes))] or header.count("class") > 1:
         raise ValueError(f"its columns must be axis-0, axis-1, ... and class, once each, but are {header}.")
-    coordinates, classes = [], []
+    coordinates, classes, orders = [], [], set()
     for cells in reader:
         row, line = dict(zip(header, map(str.strip, cells), strict=False)), first + reader.line_num
         if not any(row.values()) or row.get(axes[0], "").lower() == axes[0]:
@@ -47,13 +47,16 @@ def _parsed(lines: list[str]) -> Seeds:
         if not (name := row.get("class", "" if "class" in header else "1")):
             raise ValueError(f"line {line} has no class.")
         classes.append(re.sub(r"^(\d+)[.,]0+$", r"\1", name))
+        orders.add(row.get("axes", ""))
+    if len(orders - {""}) > 1:
+        raise ValueError(f"its column axes must be the same in every row, but has {sorted(orders)}.")
     if not coordinates:
         raise ValueError("it holds no seeds.")
     spellings: dict[str, str] = {}
     for name in classes:
         if (first_seen := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
             raise ValueError(f"it has both {first_seen!r} and {name!r}. Spell one class alike, or two differently.")
-    return Seeds(coordinates, classes, as_shown=True)
+    return Seeds(coordinates, classes, as_shown=True, axes=max(orders))
 
 
 def _number(cell: str, line: int, delimiter: str) -> float:

@@ -1,6 +1,5 @@
 """Write labels to an OME-Zarr pyramid, block by block, so that a stopped run can go on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,19 @@ import zarr
 from .. import __version__
 from ..core.axes import among, arranged
 from ..core.files import written_whole
+from ..core.geometry import in_unit
+from ..core.image import Image
 from ..core.job import Job
-from ..core.units import LONG_NAMES
+from ..core.units import LONG_NAMES, conversion
 from ..engine.assembler import TileAssembler
-from ..engine.label_source import LabelSource
+from ..engine.label_source import LabelSource, Summarise
 from ..tiling.blocks import over_blocks
 from ..tiling.grid import Box, Extent, cell_shape
-from ..tiling.masked_image import MaskedImage
+from . import legend
 from .drafts import drafted
-from .read import is_zarr
+from .formats import is_zarr
 from .stamps import fingerprint
 
-Summarise = Callable[[Box, np.ndarray, MaskedImage, Job], np.ndarray]
 _CHUNK_PIXELS, _SMALLEST_LEVEL = 2**21, 512
 
 
@@ -68,7 +68,12 @@ def write_store(
             job.note(f"Resumed: {len(markers) - len(missing)} of {len(markers)} blocks were already written.")
         writer = _Writer(labelled, levels, axes, summarise, job)
         over_blocks(writer, masked.grid, mark, job, "Labelling", labelled.lazy, missing)
-        group.attrs["ome"] = _metadata(labelled, [factors for _, factors in levels], axes)
+        labels = labelled.described(np.broadcast_to(0, masked.image.label_shape))
+        if labels.unit not in LONG_NAMES and conversion(labels.unit, "um"):
+            labels = in_unit(labels, "um")
+        group.attrs["ome"] = _metadata(labels, [factors for _, factors in levels], axes)
+        if labels.to_world is not None:  # OME-Zarr 0.5 cannot turn or mirror an image
+            group.attrs[legend.KEY] = legend.legend_of(labels)
         return {block: np.load(marker) for block, marker in markers.items()}
 
 
@@ -105,28 +110,28 @@ def _along(axes: str, of_time: Any, of_space: Any) -> list[Any]:
     return [value for axis, value in zip("tzyx", (of_time, *of_space), strict=True) if axis in axes]
 
 
-def _metadata(labelled: LabelSource, factors: list[Extent], axes: str) -> dict[str, Any]:
-    image = labelled.masked.image
-    unit = {"unit": LONG_NAMES[image.unit]} if image.unit in LONG_NAMES else {}
-    spacing, origin = image.along("zyx", image.spacing, 1.0), image.along("zyx", image.origin, 0.0)
+def _metadata(labels: Image, factors: list[Extent], axes: str) -> dict[str, Any]:
+    unit = {"unit": LONG_NAMES[labels.unit]} if labels.unit in LONG_NAMES else {}
+    shift = {"type": "translation", "translation": _along(axes, 0.0, labels.affine[:3, 3].tolist())}
     datasets = [
         {
             "path": str(level),
             "coordinateTransformations": [
-                {"type": "scale", "scale": _along(axes, 1.0, np.multiply(spacing, factor).tolist())},
-                {"type": "translation", "translation": _along(axes, 0.0, origin)},
+                {"type": "scale", "scale": _along(axes, 1.0, np.multiply(labels.steps, factor).tolist())},
+                *([shift] if labels.positioned else []),
             ],
         }
         for level, factor in enumerate(factors)
     ]
-    described = _along(axes, {"name": "t", "type": "time"}, [{"name": axis, "type": "space", **unit} for axis in "zyx"])
-    classes = labelled.model.classes if labelled.model else ()
-    legend = {
-        "colors": [{"label-value": c.number, "rgba": [*bytes.fromhex(c.colour[1:]), 255]} for c in classes],
-        "properties": [{"label-value": c.number, "name": c.name} for c in classes],
+    units = {"z": unit if labels.spacing else {}, "y": unit, "x": unit}
+    described = _along(axes, {"name": "t", "type": "time"}, [{"name": a, "type": "space", **units[a]} for a in "zyx"])
+    names = labels.header["classes"]
+    classes = {
+        "colors": [{"label-value": number, "rgba": [*legend.colour_of(labels, number), 255]} for number in names],
+        "properties": [{"label-value": number, "name": name} for number, name in names.items()],
     }
     return {
         "version": "0.5",
         "multiscales": [{"name": "labels", "axes": described, "datasets": datasets}],
-        "image-label": legend if classes else {},
+        "image-label": classes if names else {},
     }

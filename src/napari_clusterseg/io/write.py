@@ -3,57 +3,108 @@
 import math
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..core.files import written_whole
 from ..core.image import Image
 from ..core.job import Job
-from ..engine.label_source import LabelSource
-from .read import suffix_of
+from ..engine.label_source import LabelSource, Summarise
+from ..model.model import Model
+from ..tiling.grid import Box
+from .formats import suffix_of
 
 _WRITERS = {
-    **dict.fromkeys((".ome.tif", ".ome.tiff", ".tif", ".tiff"), ("tiff", "write_tiff")),
+    **dict.fromkeys((".ome.tif", ".ome.tiff", ".tif", ".tiff"), ("tiff.write", "write_tiff")),
     **dict.fromkeys((".nii.gz", ".nii"), ("nifti", "write_nifti")),
-    ".nrrd": ("nrrd", "write_nrrd"),
+    **dict.fromkeys((".nrrd", ".seg.nrrd"), ("nrrd", "write_nrrd")),
     ".png": ("pictures", "write_png"),
 }
+WRITTEN_SUFFIXES = (*_WRITERS, ".ome.zarr", ".zarr")
 _SUFFIXES = {"nifti": ".nii.gz", "nrrd": ".nrrd", "zarr": ".ome.zarr"}
 STORE_FROM = 2**28  # pixels; the labels of a larger lazy image are not gathered in memory unasked
+_PYRAMID_FROM = 2**26  # pixels; a plane of this size is written as a slide is
 _MOST_GATHERED = 2**33
 
 
 def label_suffix(image: Image) -> str:
     """The format in which labels go back onto `image`."""
-    if math.prod(image.label_shape) > STORE_FROM and image.lazy:
+    if math.prod(image.label_shape) > STORE_FROM and image.lazy and not image.header.get("slide"):
         return ".ome.zarr"
     return _SUFFIXES.get(image.header.get("format", ""), ".ome.tif")
 
 
-def write(path: str | Path, labels: Any, image: Any = None, *, job: Job | None = None) -> None:
-    """Write a Result, or an array of labels that lies on `image`, whole or not at all.
+def write(
+    path: str | Path, labels: object, image: object = None, *, model: Model | None = None, job: Job | None = None
+) -> None:
+    """Write labels at the place of their image, whole or not at all.
 
-    The name gives the format: .ome.tif, .nii.gz, .nrrd, .png or .ome.zarr. Only OME-Zarr is written
-    block by block, and goes on where an interrupted call stopped.
+    Parameters
+    ----------
+    path
+        Its ending gives the format: .ome.tif, .nii.gz, .nrrd, .seg.nrrd, .png or .ome.zarr. OME-Zarr is written block
+        by block, and goes on where an interrupted call stopped. The TIFF of a slide is a tiled pyramid.
+    labels
+        A `Result`, or an array of labels.
+    image
+        The image that an array of labels lies on, which gives the pixel size and the position.
+    model
+        Gives the names and colours of the classes of an array of labels.
+    job
+        Receives progress, and can cancel from another thread.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from skimage import data
+    >>> import napari_clusterseg as cs
+    >>> result = cs.segment(data.coins(), cs.IncompleteKMeans(n_classes=2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cs.write(f"{folder}/coins.labels.png", result)
     """
-    path, labelled, job = Path(path).expanduser(), LabelSource.of(labels, image), job or Job()
-    masked, suffix = labelled.masked, suffix_of(path)
-    if path.resolve() == masked.image.header.get("path") and labelled.source is not masked.image.data:
+    path, labelled = Path(path).expanduser(), LabelSource.of(labels, image, model)
+    check_not_source(path, labelled)
+    write_labels(path, labelled, job or Job())
+
+
+def check_not_source(path: Path, labelled: LabelSource) -> None:
+    image = labelled.masked.image
+    sources = {file.resolve() for file in (image.header.get("path"), *image.header.get("files", ())) if file}
+    if path.resolve() in sources and labelled.source is not image.data:
         raise ValueError(f"{path} is the image itself. Write the labels under another name.")
+
+
+def write_labels(
+    path: Path, labelled: LabelSource, job: Job, summarise: Summarise | None = None
+) -> dict[Box, np.ndarray]:
+    """Write, and return what `summarise` made of each block on the way: nothing, unless `is_streamed`."""
+    masked, suffix = labelled.masked, suffix_of(path)
+    if suffix not in WRITTEN_SUFFIXES:
+        raise ValueError(f"Cannot write {path.name}: end the name with one of {', '.join(WRITTEN_SUFFIXES)}.")
     if suffix.endswith(".zarr"):
         from .store import write_store
 
-        write_store(path, labelled, job)
-        return
-    if suffix not in _WRITERS:
-        raise ValueError(f"Cannot write {path.name}: end the name with .ome.zarr or one of {', '.join(_WRITERS)}.")
+        return write_store(path, labelled, job, summarise)
+    if is_streamed(path, labelled):
+        from .tiff.pyramid import write_pyramid
+
+        with written_whole(path) as draft:
+            return write_pyramid(draft, labelled, job, summarise)
     if labelled.lazy and masked.size > _MOST_GATHERED:
         raise ValueError(f"Labels of {masked.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
     module, function = _WRITERS[suffix]
-    out = masked.image.with_labels(_smallest(labelled.gathered(job).source))
+    out = labelled.described(_smallest(labelled.gathered(job).source))
     with written_whole(path) as draft:
         getattr(import_module(f"{__package__}.{module}"), function)(draft, out)
+    return {}
+
+
+def is_streamed(path: Path, labelled: LabelSource) -> bool:
+    """Whether the labels go to the file block by block."""
+    masked, suffix = labelled.masked, suffix_of(path)
+    is_plane = masked.frames == masked.shape[0] == 1
+    is_slide = is_plane and (masked.image.header.get("slide") or masked.size >= _PYRAMID_FROM)
+    return suffix.endswith(".zarr") or (is_slide and suffix.endswith((".tif", ".tiff")))
 
 
 def _smallest(labels: np.ndarray) -> np.ndarray:

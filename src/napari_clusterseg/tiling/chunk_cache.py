@@ -16,6 +16,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..core.axes import arranged
+from ..core.lazy import loaded
+from ..core.resampling import Resampled
 from .grid import Box, boxes_over
 
 Outcome = TypeVar("Outcome")
@@ -27,18 +29,20 @@ _current: ContextVar[tuple["ChunkCache", Box] | None] = ContextVar("current", de
 
 def read_box(array: Any, axes: str, box: Box) -> np.ndarray:
     """`box` of any array as (z, y, x, channel): a view where the array is in memory."""
-    if not (current := _current.get()) or isinstance(array, np.ndarray):
-        return _read(array, axes, box)
+    if not (current := _current.get()) or isinstance(array, np.ndarray | Resampled):
+        return read_part(array, axes, box)
     cache, block = current
     return Context().run(cache.read, array, axes, block, box)  # a lazy array's own reads are no part of the run
 
 
-def _read(array: Any, axes: str, box: Box) -> np.ndarray:
+def box_index(axes: str, box: Box) -> tuple[slice, ...]:
     where = dict(zip("tzyxc", (slice(box.frame, box.frame + 1), *box.slices, slice(None)), strict=True))
-    part = array[tuple(where[axis] for axis in axes)]
-    if hasattr(part, "compute"):  # the caller is itself a task: it reads, and starts no threads
-        part = part.compute(scheduler="synchronous")
-    return arranged(np.asarray(part), axes, "zyxc")
+    return tuple(where[axis] for axis in axes)
+
+
+def read_part(array: Any, axes: str, box: Box) -> np.ndarray:
+    """As `read_box`, but past the cache, which would decode the chunks around the box too."""
+    return arranged(loaded(array, box_index(axes, box)), axes, "zyxc")
 
 
 class _Piece(NamedTuple):
@@ -81,7 +85,7 @@ class ChunkCache:
         cuts = _cell_cuts(array, axes)
         cells = boxes_over(box, cuts) if cuts else []
         if all(cell.clipped(box) == cell for cell in cells):
-            return _read(array, axes, box)
+            return read_part(array, axes, box)
         margins = np.subtract(block.start, box.start), np.subtract(box.stop, block.stop)
         halo = tuple(np.max(margins, axis=0, initial=0).tolist())
         out = None
@@ -104,7 +108,7 @@ class ChunkCache:
                     self.nbytes -= piece.values.nbytes
             if piece and wanted.clipped(piece.box) == wanted:
                 return piece
-            values = _read(array, axes, cell)
+            values = read_part(array, axes, cell)
             for other in list(self._kept):
                 if other != block and self.nbytes < _MOST_KEPT and other.grown(halo).meets(cell):
                     part = cell.clipped(other.grown(halo))

@@ -4,6 +4,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,12 +16,16 @@ Plan = Callable[[Sequence[Any], int], list[list[BlockTask]]]  # these items, in 
 
 
 def active_client() -> Any:
-    if "distributed" not in sys.modules or is_task():
+    """The user's Client, unless the caller is one of its tasks: waiting there could leave no thread to do the work."""
+    distributed = sys.modules.get("distributed")
+    if distributed is None or is_task():
         return None
-    try:
-        return sys.modules["distributed"].default_client()
-    except ValueError:
+    with suppress(ValueError):
+        distributed.get_worker()
         return None
+    with suppress(ValueError):
+        return distributed.default_client()
+    return None
 
 
 def on_cluster(client: Any, work: Callable, items: Sequence, plan: Plan, take: Callable, job: Job, title: str) -> None:

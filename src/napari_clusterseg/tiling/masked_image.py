@@ -11,12 +11,15 @@ from ..core.axes import arranged
 from ..core.cached import cached_property
 from ..core.geometry import on_grid
 from ..core.image import Image, as_image
-from .chunk_cache import read_box
-from .grid import Box, Extent, Grid
+from ..core.lazy import chunk_shape
+from ..core.resampling import Resampled
+from .chunk_cache import box_index, read_box, read_part
+from .grid import Box, Extent, Grid, boxes_over
 
 RelativeSpacing = tuple[float, ...]  # a pixel's length along z, y and x, in finest pixels; infinite on an axis of one
 
 _NATIVE = tuple(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
+_LEAST_SKIPPED = 64  # pixels along each axis; thinner chunks are read or skipped several at a time
 
 
 class Patch(NamedTuple):
@@ -46,7 +49,8 @@ class MaskedImage:
         if mask is None:
             return cls(image)
         mask = on_grid(mask, image, "mask")
-        if not mask.lazy and not mask.data.any():
+        values = mask.data.source if isinstance(mask.data, Resampled) else mask.data
+        if isinstance(values, np.ndarray) and not values.any():
             raise ValueError(
                 "The mask is empty: it is 0 wherever it overlaps the image. Mark the pixels to segment, or drop it."
             )
@@ -91,7 +95,12 @@ class MaskedImage:
         box = box.clipped(self.whole())
         if self.held:
             return self.held.cut(box)
-        pixels, mask = read_box(self.image.data, self.image.axes, box), self.read_mask(box)
+        mask = self.read_mask(box)
+        # In a volume, most of the chunks that a block needs are its halo's, and only the cache decodes each once.
+        if self.lazy and mask is not None and (self.shape[0] == 1 or not mask.any()):
+            pixels = self._read_under(mask, box)
+        else:
+            pixels = read_box(self.image.data, self.image.axes, box)
         if self.image.alpha:
             pixels, opaque = pixels[..., :-1], pixels[..., -1] > 0
             mask = opaque if mask is None else mask & opaque
@@ -99,6 +108,26 @@ class MaskedImage:
             real = (pixels[..., 0] < padding[0]) | (pixels[..., 0] > padding[1])
             mask = real if mask is None else mask & real
         return Patch(box, pixels, mask)
+
+    def _read_under(self, mask: np.ndarray, box: Box) -> np.ndarray:
+        """The pixels of the chunks that the mask marks. The others are not read, and are 0."""
+        sides = dict(zip(self.image.axes, chunk_shape(self.image.data), strict=True))
+        cuts = [[*range(0, n, max(sides.get(a, 1), _LEAST_SKIPPED)), n] for a, n in zip("zyx", self.shape, strict=True)]
+        cells = [cell.clipped(box) for cell in boxes_over(box, cuts)]
+        marked = [cell for cell in cells if mask[cell.within(box)].any()]
+        if len(marked) == len(cells):
+            return read_part(self.image.data, self.image.axes, box)
+        pixels = np.zeros((*box.shape, self.image.length("c")), self.image.dtype)
+        for row in _joined_along_x(marked):
+            pixels[row.within(box)] = read_part(self.image.data, self.image.axes, row)
+        return pixels
+
+    def is_empty(self, box: Box) -> bool:
+        """True only if the mask is 0 all over `box`. Of a coarse mask, only the coarse pixels are looked at."""
+        box = box.clipped(self.whole())
+        if isinstance(self.mask, Resampled):
+            return not self.mask.behind(box_index(self.mask_axes, box))[0].any()
+        return (mask := self.read_mask(box)) is not None and not mask.any()
 
     def read_mask(self, box: Box) -> np.ndarray | None:
         if self.mask is None:
@@ -113,6 +142,16 @@ class MaskedImage:
     def unfolded(self, array: Any, leading: str = "") -> Any:
         """An array of (frame, z, y, x), after any `leading` axes, in the user's order of axes."""
         return arranged(array, leading + "tzyx", leading + self.image.label_axes)
+
+
+def _joined_along_x(cells: Sequence[Box]) -> list[Box]:
+    rows: list[Box] = []
+    for cell in cells:
+        if rows and cell.start == (*rows[-1].start[:2], rows[-1].stop[2]):
+            rows[-1] = rows[-1]._replace(stop=cell.stop)
+        else:
+            rows.append(cell)
+    return rows
 
 
 def label_axes_of(source: Any, image: Image, what: str) -> str:

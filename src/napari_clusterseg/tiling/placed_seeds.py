@@ -54,7 +54,11 @@ def place(seeds: Any, masked: MaskedImage, job: Job) -> PlacedSeeds | None:
             f"The seeds have {seeds.coordinates.shape[1]} coordinates, but the image needs "
             f"{len(axes)} ({', '.join(axes)}). Place them with every axis."
         )
-    if seeds.as_shown and "nifti" in masked.image.header:
+    if seeds.axes:
+        if sorted(seeds.axes) != sorted(axes):
+            raise ValueError(f"The seeds were placed along {seeds.axes!r}, but the image's axes are {axes!r}.")
+        axes = seeds.axes
+    elif seeds.as_shown and "nifti" in masked.image.header:
         axes = among("tzyx", axes)
     where = np.zeros((len(seeds), 4))
     where[:, ["tzyx".index(axis) for axis in axes]] = np.floor(seeds.coordinates + 0.5)

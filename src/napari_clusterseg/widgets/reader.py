@@ -11,7 +11,8 @@ import numpy as np
 
 from ..core.axes import among, arranged
 from ..core.image import Image, as_image, unloaded
-from ..io.read import is_dicom, is_zarr, read
+from ..io.formats import can_read
+from ..io.read import read
 from ..io.units import METRES
 from .geometry import Placement, axes_of
 from .outputs import label_colours
@@ -21,7 +22,7 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[tuple]] | None:
     if not isinstance(path, str):
         return None
     folder = Path(path)
-    return None if folder.is_dir() and not (is_zarr(folder) or any(map(is_dicom, folder.iterdir()))) else read_layers
+    return None if folder.is_dir() and not can_read(folder) else read_layers
 
 
 def read_layers(path: str) -> list[tuple]:

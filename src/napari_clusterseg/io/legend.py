@@ -1,0 +1,50 @@
+"""What our label files say of themselves where their format has no place for it: classes and geometry."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.colours import class_colour
+from ..core.geometry import in_unit
+from ..core.image import Image
+
+KEY = "napari-clusterseg"
+
+
+def legend_of(labels: Image) -> str:
+    """JSON, in ASCII. The affine is from a pixel's (z, y, x, 1) to the world's."""
+    legend = {"classes": labels.header.get("classes", {}), "colours": labels.header.get("colours", {})}
+    if labels.positioned:
+        legend |= {"affine": labels.affine.tolist(), "patient": labels.patient}
+    if labels.spacing:
+        legend["spacing"] = dict(zip(labels.spatial_axes, labels.spacing, strict=True))
+    return json.dumps(legend | {"unit": labels.unit, "shape": [labels.length(axis) for axis in "zyx"]})
+
+
+def with_legend(image: Image, text: str | None) -> Image:
+    if not text:
+        return image
+    legend = json.loads(text)
+    entries = {key: {int(number): value for number, value in legend[key].items()} for key in ("classes", "colours")}
+    image = replace(image, header={**image.header, "labels": True, **entries})
+    # An editor may crop or resize the labels, and still keep this text.
+    if legend["shape"] != [image.length(axis) for axis in "zyx"]:
+        return image
+    if "spacing" in legend and not image.spacing:
+        spacing = tuple(legend["spacing"].get(axis, 1.0) for axis in image.spatial_axes)
+        image = replace(image, spacing=spacing, unit=legend["unit"])
+    if "affine" not in legend:
+        return image
+    image = in_unit(image, legend["unit"]) if legend["unit"] else image
+    return replace(image, to_world=np.array(legend["affine"], float), patient=legend["patient"])
+
+
+def colour_of(labels: Image, number: int) -> bytes:
+    """The red, green and blue of a label."""
+    return bytes.fromhex((labels.header.get("colours", {}).get(number) or class_colour(number))[1:])
+
+
+def palette_of(labels: Image) -> np.ndarray:
+    """256 rows of red, green and blue. 0 is black."""
+    return np.frombuffer(bytes(3) + b"".join(colour_of(labels, n) for n in range(1, 256)), np.uint8).reshape(-1, 3)

@@ -1,0 +1,50 @@
+"""Labels as OME-TIFF, with their pixel size, a palette and the names of their classes."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from ...core.axes import among
+from ...core.geometry import in_unit
+from ...core.image import Image
+from ...core.units import conversion
+from .. import legend
+
+_OME_UNITS = {"um": "µm", "angstrom": "Å", "inch": "in"} | {unit: unit for unit in ("pm", "nm", "mm", "cm", "m", "km")}
+
+
+def write_tiff(path: Path, labels: Image) -> None:
+    labels = labels.transposed(among("tzyx", labels.axes))
+    compression = {"compression": "zlib", "compressionargs": {"level": 1}, "maxworkers": 1}
+    options = compression | appearance(labels) | {"metadata": ome_metadata(labels)}
+    tifffile.imwrite(path, labels.data, ome=True, bigtiff=labels.data.nbytes > 2**31, **options)
+
+
+def appearance(labels: Image, factor: int = 1) -> dict[str, Any]:
+    """The palette and the resolution, for programs that do not read OME-XML. `factor` is a level's downsampling."""
+    options: dict[str, Any] = {"photometric": "minisblack"}
+    if labels.dtype == np.uint8:
+        options = {"photometric": "palette", "colormap": legend.palette_of(labels).T.astype(np.uint16) * 257}
+    lengths = labels.along("yx", labels.spacing, 1.0) if labels.spacing else labels.plane_spacing
+    if lengths and (to_micrometres := conversion(labels.unit, "um")):
+        dots = [1e4 / (length * to_micrometres * factor) for length in reversed(lengths)]
+        if max(dots) < 2**31:  # the tag is a fraction of 32-bit numbers
+            options |= {"resolution": dots, "resolutionunit": "centimeter"}
+    return options
+
+
+def ome_metadata(labels: Image) -> dict[str, Any]:
+    if labels.unit not in _OME_UNITS and conversion(labels.unit, "um"):
+        labels = in_unit(labels, "um")
+    metadata: dict[str, object] = {
+        "axes": labels.axes.upper(),
+        "MapAnnotation": {"Namespace": legend.KEY, "legend": legend.legend_of(labels)},
+    }
+    lengths = dict(zip("yx", labels.plane_spacing or (), strict=False))
+    for axis, length in (lengths | dict(zip(labels.spatial_axes, labels.spacing or (), strict=False))).items():
+        # OME has no unit for "unknown" but this one, and would otherwise assume micrometres.
+        unit = _OME_UNITS.get(labels.unit or "", "pixel")
+        metadata |= {f"PhysicalSize{axis.upper()}": length, f"PhysicalSize{axis.upper()}Unit": unit}
+    return metadata
