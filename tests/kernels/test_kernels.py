@@ -7,13 +7,14 @@ from scipy.cluster.hierarchy import linkage
 from skimage import color, measure
 from sklearn.cluster import AffinityPropagation, KMeans
 
-from napari_clusterseg.features import colour, scales
-from napari_clusterseg.features.windows import PatchBatch
-from napari_clusterseg.kernels import trees, vote
+from napari_clusterseg.clustering.affinity_propagation import find_exemplars
+from napari_clusterseg.clustering.points import WeightedPoints, nearest
+from napari_clusterseg.clustering.ward import Dendrogram
+from napari_clusterseg.features import filters
+from napari_clusterseg.features.sampling.patch_batch import PatchBatch
+from napari_clusterseg.features.steps import colour
+from napari_clusterseg.kernels import potts, trees
 from napari_clusterseg.kernels.pixels import unpack
-from napari_clusterseg.methods.points import WeightedPoints, nearest
-from napari_clusterseg.methods.spectrum import find_exemplars
-from napari_clusterseg.methods.ward import WardTree
 from napari_clusterseg.tiling.components import link, without_small
 from napari_clusterseg.tiling.masked_image import MaskedImage
 
@@ -27,9 +28,9 @@ def rng():
 @pytest.mark.parametrize("count", [1, 63, 64, 150])
 def test_unpack_handles_every_tail_and_writes_nothing_past_it(rng, channels, count):
     values, memory = rng.integers(0, 256, (count, channels), "u1"), np.full(channels * count + 64, -1, "f4")
-    planes = memory[:-64].reshape(channels, count)
-    assert unpack(values.ravel(), np.tile([20.0, 200, 10, 0.5], (channels, 1)), planes)
-    np.testing.assert_array_equal(planes, (values.T.clip(20, 200) - 10) / 2)
+    features = memory[:-64].reshape(channels, count)
+    assert unpack(values.ravel(), np.tile([20.0, 200, 10, 0.5], (channels, 1)), features)
+    np.testing.assert_array_equal(features, (values.T.clip(20, 200) - 10) / 2)
     assert (memory[-64:] == -1).all()
 
 
@@ -45,8 +46,8 @@ def test_windows_mirror_like_numpy(rng, view):
 def test_blur_is_near_gaussian_in_physical_units(rng, sigma):
     image = rng.random((40, 60), "f4")
     masked = MaskedImage.of(image, spacing=(1.25, 1))
-    windows = PatchBatch.around(masked.whole(), scales.blur_reach(sigma, masked.relative_spacing), masked)
-    found = windows.core(scales.blur(windows.pixels.reshape(1, -1), sigma, windows, None))[0, 0, 0]
+    batch = PatchBatch.around(masked.whole(), filters.blur_halo(sigma, masked.relative_spacing), masked)
+    found = batch.core(filters.blur(batch.pixels.reshape(1, -1), sigma, batch, None))[0, 0, 0]
     np.testing.assert_allclose(found, ndimage.gaussian_filter(image, (sigma / 1.25, sigma)), atol=0.025)
 
 
@@ -54,12 +55,12 @@ def test_blur_is_near_gaussian_in_physical_units(rng, sigma):
 @pytest.mark.parametrize("sigma", [0.5, 1.0, 3.0])
 def test_blur_in_strips_equals_its_passes_one_by_one(rng, shape, sigma):
     masked = MaskedImage.of(expected := rng.random(shape, "f4"), "zyx")
-    windows = PatchBatch.around(masked.whole(), scales.blur_reach(sigma, masked.relative_spacing), masked)
-    for axis, dilation, (centre, near, far) in scales._passes(sigma, masked.relative_spacing, 0.0):
+    batch = PatchBatch.around(masked.whole(), filters.blur_halo(sigma, masked.relative_spacing), masked)
+    for axis, dilation, (centre, near, far) in filters._passes(sigma, masked.relative_spacing, 0.0):
         taps = np.zeros(4 * dilation + 1)
         taps[::dilation] = far, near, centre, near, far
         expected = ndimage.correlate1d(expected, taps, axis)
-    found = windows.core(scales.blur(windows.pixels.reshape(1, -1), sigma, windows, None))[0, 0]
+    found = batch.core(filters.blur(batch.pixels.reshape(1, -1), sigma, batch, None))[0, 0]
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -75,40 +76,40 @@ def test_luv_equals_scikit_image(rng):
 
 def test_lloyd_equals_scikit_learn(rng):
     points = WeightedPoints.of(rng.normal(size=(3, 300)), rng.integers(1, 9, 300))
-    centres = points.scattered(5)
-    expected = KMeans(5, init=centres.copy(), n_init=1, tol=0).fit(points.planes.T, sample_weight=points.weights)
+    centres = points.kmeans_plus_plus(5)
+    expected = KMeans(5, init=centres.copy(), n_init=1, tol=0).fit(points.features.T, sample_weight=points.weights)
     points.refine(centres, 300, 0)
     np.testing.assert_allclose(centres, expected.cluster_centers_, atol=1e-4)
-    np.testing.assert_array_equal(nearest(points.planes, centres), expected.labels_)
+    np.testing.assert_array_equal(nearest(points.features, centres), expected.labels_)
 
 
 def test_sweep_equals_the_obvious_vote(rng):
-    labels, regrets = rng.integers(0, 4, 200, "u1"), rng.integers(0, 123, (3, 200), "u1")
+    labels, unary_costs = rng.integers(0, 4, 200, "u1"), rng.integers(0, 123, (3, 200), "u1")
     offsets, votes, out = np.array([1, 20, 19, 21]), np.array([20, 20, 10, 10], "u1"), np.empty(200, "u1")
-    vote.sweep(labels, regrets, offsets, votes, out)
+    potts.icm_sweep(labels, unary_costs, offsets, votes, out)
     for i in range(21, 179):
         agreeing = [
             sum(int(v) * int(labels[i + s * o] == k) for o, v in zip(offsets, votes, strict=True) for s in (1, -1))
             for k in (1, 2, 3)
         ]
-        costs = regrets[:, i].astype(int) - agreeing - (np.arange(1, 4) == labels[i])
+        costs = unary_costs[:, i].astype(int) - agreeing - (np.arange(1, 4) == labels[i])
         assert out[i] == (costs.argmin() + 1 if labels[i] else 0)
 
 
 def test_link_equals_scikit_image_and_small_pieces_are_absorbed(rng):
     image = np.pad(rng.integers(1, 4, (30, 30)), 1)
-    planes, offsets = image.reshape(1, -1).astype("f4"), np.array([32, 1])
-    pieces = link(planes, image.ravel() > 0, offsets)
+    features, offsets = image.reshape(1, -1).astype("f4"), np.array([32, 1])
+    pieces = link(features, image.ravel() > 0, offsets)
     np.testing.assert_array_equal(pieces, measure.label(image, connectivity=1).ravel())
-    large = without_small(pieces, planes, offsets, 12).reshape(image.shape)
+    large = without_small(pieces, features, offsets, 12).reshape(image.shape)
     assert np.bincount(large.ravel())[1:].min() >= 12
     assert measure.label(large, connectivity=1).max() == large.max() > 1
 
 
 def test_ward_costs_equal_scipy(rng):
     points = WeightedPoints.of(rng.normal(size=(3, 80)))
-    np.testing.assert_allclose(np.sqrt(2 * WardTree.of(points).costs), linkage(points.planes.T, "ward")[:, 2])
-    assert WardTree.of(WeightedPoints.of(np.array([[0, 5]]), np.array([2, 3]))).costs == pytest.approx([30])
+    np.testing.assert_allclose(np.sqrt(2 * Dendrogram.of(points).costs), linkage(points.features.T, "ward")[:, 2])
+    assert Dendrogram.of(WeightedPoints.of(np.array([[0, 5]]), np.array([2, 3]))).costs == pytest.approx([30])
 
 
 def test_neighbours_merge_as_in_the_obvious_version(rng):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import napari_clusterseg as cs
-from napari_clusterseg.methods.fuzzy import Competition
-from napari_clusterseg.methods.points import WeightedPoints
+from napari_clusterseg.clustering.competitive import Competition
+from napari_clusterseg.clustering.points import WeightedPoints
 
 from phantoms import S, T, blobs, clicks, dice, discs, greys, noisy, scratch, three_greys
 
@@ -25,11 +25,11 @@ def test_plain_competition_keeps_too_many_clusters_as_the_paper_says():
 
 def test_no_competition_is_fuzzy_c_means():
     points = WeightedPoints.of(np.random.default_rng(0).normal(size=(2, 200)) + 4 * np.arange(200) % 3)
-    start = expected = points.scattered(3).astype(float) + 0.01
+    start = expected = points.kmeans_plus_plus(3).astype(float) + 0.01
     for _ in range(5):
-        closeness = 1 / ((points.planes.T[:, None] - expected) ** 2).sum(2)
+        closeness = 1 / ((points.features.T[:, None] - expected) ** 2).sum(2)
         weights = (closeness / closeness.sum(1, keepdims=True)) ** 2
-        expected = weights.T @ points.planes.T / weights.sum(0)[:, None]
+        expected = weights.T @ points.features.T / weights.sum(0)[:, None]
     np.testing.assert_allclose(Competition(0, 5, 0).run(points, start).centres, expected, atol=1e-4)
 
 

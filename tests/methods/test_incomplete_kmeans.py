@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import napari_clusterseg as cs
-from napari_clusterseg.features import survey
-from napari_clusterseg.features.space import FeatureTile
-from napari_clusterseg.features.windows import PatchBatch
+from napari_clusterseg.features.sampling import patch_sample
+from napari_clusterseg.features.sampling.patch_batch import PatchBatch
+from napari_clusterseg.features.tile import FeatureTile
 from napari_clusterseg.methods.incomplete_kmeans import radii, window_vote
 from napari_clusterseg.tiling.masked_image import MaskedImage
 
@@ -23,9 +23,9 @@ def test_the_window_vote_erases_what_the_paper_says(rows, columns, left):
     labels = np.ones((40, 40), "u1")
     labels[15 : 15 + rows, 20 - columns // 2 :][:, :columns] = 2
     masked = MaskedImage.of(labels)
-    windows = PatchBatch.around(masked.whole(), (0, 4, 4), masked)
-    voted = window_vote(windows.pixels.ravel() * windows.in_image(), FeatureTile(windows, np.empty(0), None, 0), 2)
-    assert (windows.core(voted) == 2).sum() == left
+    batch = PatchBatch.around(masked.whole(), (0, 4, 4), masked)
+    voted = window_vote(batch.pixels.ravel() * batch.in_image(), FeatureTile(batch, np.empty(0), None, 0), 2)
+    assert (batch.core(voted) == 2).sum() == left
 
 
 @pytest.mark.parametrize("rule", ["nearest", "mean", "overall"])
@@ -86,7 +86,7 @@ def test_gain_and_offset_leave_labels_alone(gain):
 
 
 def test_one_pixel_of_a_large_label_image_is_a_class(monkeypatch):
-    monkeypatch.setattr(survey, "MOST_PIXELS", 2**16)
+    monkeypatch.setattr(patch_sample, "MOST_PIXELS", 2**16)
     image = np.kron(np.eye(2, dtype="u1"), np.ones((500, 500), "u1"))
     image[777, 3] = 9
     np.testing.assert_array_equal(cs.segment(image, cs.IncompleteKMeans()).labels, image.clip(0, 2) + 1)

@@ -4,8 +4,8 @@ from skimage import data
 from skimage.measure import label
 
 import napari_clusterseg as cs
+from napari_clusterseg.features.mean_shift import PreSegmentation
 from napari_clusterseg.methods.adaptive_meanshift import bandwidth_factors
-from napari_clusterseg.methods.meanshift import Filtering
 
 from phantoms import dice, discs, greys, noisy
 
@@ -16,30 +16,30 @@ from phantoms import dice, discs, greys, noisy
 def test_the_filter_equals_the_obvious_one(method):
     method = method.replace(exact=True, spatial_radius=3, n_classes=2)
     result = cs.segment(greys(2, 10, shape=(24, 24), size=3)[0], method)
-    predictor, clusters = result.assembler.predictor, result.model.clusters
+    predictor, settings = result.assembler.predictor, result.model.classifier.filter
     tile = predictor.tile(result.masked.whole(), result.masked)
     values, found = (
-        tile.windows.core(planes)[0, 0, 0] for planes in (tile.planes, Filtering(method, tile, clusters).modes)
+        tile.batch.core(features)[0, 0, 0] for features in (tile.features, PreSegmentation(settings, tile).modes)
     )
-    factors = (method.factors(values.reshape(1, -1), clusters) * np.ones(values.size)).reshape(values.shape)
+    factors = (settings.factors(values.reshape(1, -1)) * np.ones(values.size)).reshape(values.shape)
     rows, columns = np.indices(values.shape)
     expected = np.empty_like(values)
     for start in np.ndindex(values.shape):
         place, value = start, values[start]
         for _ in range(100):
-            closeness = ((values - value) / (factors * clusters.bandwidth)) ** 2
+            closeness = ((values - value) / (factors * settings.bandwidth)) ** 2
             weights = ((rows - place[0]) ** 2 + (columns - place[1]) ** 2 <= 9) * factors**-3.0
-            weights = weights * (np.exp(-2 * closeness) if method.is_gaussian else closeness <= 1)
+            weights = weights * (np.exp(-2 * closeness) if settings.gaussian else closeness <= 1)
             moved = tuple(
                 at + int(np.rint(np.average(grid - at, weights=weights)))
                 for at, grid in zip(place, (rows, columns), strict=True)
             )
             shift, still = np.average(values, weights=weights) - value, moved == place
             place, value = moved, value + shift
-            if still and abs(shift) < 0.01 * clusters.bandwidth:
+            if still and abs(shift) < 0.01 * settings.bandwidth:
                 break
         expected[start] = value
-    assert np.isclose(found, expected, atol=0.02 * clusters.bandwidth).mean() > 0.99
+    assert np.isclose(found, expected, atol=0.02 * settings.bandwidth).mean() > 0.99
 
 
 def test_bandwidth_factors_have_the_known_values():
@@ -73,7 +73,7 @@ def test_a_disc_across_four_tiles_is_one_region(regional, small_blocks):
 def test_a_recut_equals_a_new_run_and_does_not_filter(connected, monkeypatch):
     image = data.coffee()[::2, ::2]
     first, expected = (cs.segment(image, cs.MeanShiftWard(n_classes=k, connected=connected)) for k in (3, 6))
-    monkeypatch.delattr(Filtering, "modes")
+    monkeypatch.delattr(PreSegmentation, "modes")
     np.testing.assert_array_equal(first.recut(6).labels, expected.labels)
     assert expected.labels.max() == 6 < len(first.merge_costs)
 

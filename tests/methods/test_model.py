@@ -54,6 +54,12 @@ def test_names_merges_and_splits_are_part_of_the_model(kind, tmp_path):
     np.testing.assert_array_equal(cs.segment(image, cs.load_model(tmp_path / "model.json")).labels, split.labels)
 
 
+def with_step(text, **step):
+    fields = json.loads(text)
+    fields["extractor"]["steps"].append(step)
+    return json.dumps(fields)
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -61,10 +67,11 @@ def test_names_merges_and_splits_are_part_of_the_model(kind, tmp_path):
         (lambda _: "[]", "not a model"),
         (lambda _: "[" * 100_000, "damaged"),
         (lambda text: text + " " * 2**24, "larger than"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "newer"),
         (lambda text: text.replace('"owners": [1, 2]', '"owners": [1, 2, 3]'), "do not fit"),
         (lambda text: text.replace('"owners": [1, 2]', '"owners": [1, 9]'), "do not fit"),
-        (lambda text: text.replace('"mix": null', '"mix": [[1], [2]]'), "do not fit"),
+        (lambda text: with_step(text, kind="colour space", space="luv"), "do not fit"),
+        (lambda text: with_step(text, kind="other"), "no step of the kind"),
         (lambda text: json.dumps(json.loads(text) | {"method": {"name": "other"}}), "no method called"),
     ],
 )
@@ -77,4 +84,4 @@ def test_a_bad_file_is_refused_by_name(tmp_path, damage, cause):
 
 def test_images_of_different_kinds_are_not_pooled():
     with pytest.raises(ValueError, match="different kinds"):
-        cs.fit([S, np.dstack([S] * 3)], cs.IncompleteKMeans())
+        cs.fit([S, np.dstack([S, S, S.T])], cs.IncompleteKMeans())

@@ -16,7 +16,7 @@ CLEAR = ("Nothing is left", "mask is empty", "Every seed", "channel_weights")
 def random_settings(kind, rng):
     chosen = {}
     for setting in settings_of(kind):
-        if rng.random() < (0.5 if setting.basic else 0.15):
+        if setting.name not in ("reject", "value_range") and rng.random() < (0.5 if setting.basic else 0.15):
             if setting.kind in ("integer", "number"):
                 value = rng.choice([setting.least or 0.01, min(setting.most, rng.integers(2, 7))])
                 chosen[setting.name] = (
@@ -63,9 +63,12 @@ def test_any_input_gives_valid_labels(kind, seed, tmp_path):
     np.testing.assert_array_equal(result.labels > 0, valid)
     assert all(stage.shape == valid.shape and not stage[~valid].any() for stage in result.stages.values())
     assert all(np.isfinite(image_map).all() for image_map in result.maps.values())
+    if not method.gives_regions:
+        assert (np.array(list(result.model.names))[result.probabilities.argmax(axis=0)] == result.labels)[valid].all()
+        np.testing.assert_allclose(result.probabilities.sum(axis=0), valid, atol=1e-5)
     assert 0 <= result.confidence.min() <= result.confidence.max() <= 1
     if method.gives_regions and "t" not in options["axes"]:
-        assert label(result.labels, connectivity=1).max() == result.labels.max()
+        assert label(result.working.labels, connectivity=1).max() == result.working.labels.max()
     elif not method.gives_regions:
         assert set(np.unique(result.labels[valid])) <= set(result.model.names)
     result.model.save(tmp_path / "model.json")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import napari_clusterseg as cs
-from napari_clusterseg.methods.nystroem import nystroem
-from napari_clusterseg.methods.points import WeightedPoints
+from napari_clusterseg.clustering.nystroem import nystroem
+from napari_clusterseg.clustering.points import WeightedPoints
 
 from phantoms import dice, noisy, three_greys
 

@@ -83,7 +83,7 @@ def _with_settings(command: Callable[..., None], kind: Any) -> Any:
         *(inspect.Parameter(s.name, keyword, default=None, annotation=_annotation(s)) for s in settings),
     ]
     single = typer.Typer(add_completion=False)
-    single.command(kind.slug, help=kind.__doc__)(taking(run, parameters))
+    single.command(kind.slug, help=kind.summary)(taking(run, parameters))
     return typer.main.get_command(single)
 
 

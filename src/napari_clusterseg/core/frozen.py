@@ -54,5 +54,6 @@ def _array(values: Any, dtype: type, ndim: int) -> np.ndarray:
 
 _AS_LISTS = PlainSerializer(np.ndarray.tolist)
 Vector = Annotated[np.ndarray, PlainValidator(partial(_array, dtype=np.float64, ndim=1)), _AS_LISTS]
+Floats = Annotated[np.ndarray, PlainValidator(partial(_array, dtype=np.float32, ndim=1)), _AS_LISTS]
 Matrix = Annotated[np.ndarray, PlainValidator(partial(_array, dtype=np.float32, ndim=2)), _AS_LISTS]
 Numbers = Annotated[np.ndarray, PlainValidator(partial(_array, dtype=np.uint8, ndim=1)), _AS_LISTS]

@@ -1,5 +1,7 @@
 """The settings of a method as plain descriptions, for the form, the command line and the reference."""
 
+import inspect
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,3 +45,15 @@ def settings_of(kind: type[Frozen]) -> list[Setting]:
             Setting(name, *described, tuple(form.get("enum", ())), least, most, schema["unit"], schema["basic"])
         )
     return sorted(found, key=lambda setting: (setting.name != "n_classes", not setting.basic))
+
+
+def documented(kind: type[Frozen]) -> tuple[str, inspect.Signature]:
+    """A numpydoc docstring and a signature that list the settings, for `help` and for editors."""
+    lines, parameters = [inspect.cleandoc(kind.__doc__ or ""), "", "Parameters", "----------"], []
+    for name, field in sorted(kind.model_fields.items(), key=lambda pair: pair[0] != "n_classes"):
+        lines += [
+            f"{name} : default {field.default!r}",
+            textwrap.indent(textwrap.fill(field.description or ""), "    "),
+        ]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default))
+    return "\n".join(lines), inspect.Signature(parameters)

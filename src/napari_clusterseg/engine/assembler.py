@@ -12,7 +12,7 @@ from ..core.job import Job
 from ..methods.base import FINAL
 from ..methods.regional import RegionalMethod
 from ..tiling.blocks import lazy_array
-from ..tiling.grid import Box, boxes_over
+from ..tiling.grid import Box, Extent, boxes_over
 from ..tiling.masked_image import MaskedImage
 from ..tiling.stitching import LabelMap
 from ..tiling.threads import parallel_map
@@ -38,7 +38,18 @@ class TileAssembler:
         merged = dict.fromkeys(method.class_stages, (method.leaves, tree.leaves.renumbered(regions)))
         return cls(predictor, tree, regions, merged | {method.leaves: (method.leaves, tree.leaves)})
 
+    @property
+    def masked(self) -> MaskedImage:
+        """The image whose grid the outputs have."""
+        return self.predictor.masked.plain
+
+    @property
+    def working(self) -> "TileAssembler":
+        return self
+
     def prepare(self, names: Sequence[str], job: Job) -> None:
+        if self.tree and "probabilities" in names:
+            raise ValueError("Connected regions are not classes, and have no probabilities. Turn Connected off.")
         regional = self.predictor.model.method.region_stages
         if wanted := [name for name in names if name in regional and name not in self.label_maps]:
             for name, label_map in zip(wanted, number_regions(self.predictor, wanted, job), strict=True):
@@ -58,23 +69,20 @@ class TileAssembler:
 
     def _likeness(self, tree: RegionTree, source: MaskedImage, box: Box) -> np.ndarray:
         """Of regions, the confidence is how like each pixel is to its piece: a half at two deviations of noise."""
-        whose, clusters = self.label_maps[FINAL][0], self.predictor.model.clusters
-        assert clusters
-        tile, leaves = (
-            self.predictor.tile(box, source),
-            tree.leaves.apply(box, pieces_of(self.predictor, box, source, whose)),
-        )
-        gaps = tile.windows.core(tile.smooth)[:, 0] - tree.means[:, leaves]
-        return (leaves > 0) / (1 + (gaps * gaps).mean(axis=0) / np.float32(4 * clusters.noise))
+        whose, tile = self.label_maps[FINAL][0], self.predictor.tile(box, source)
+        leaves = tree.leaves.apply(box, pieces_of(self.predictor, box, source, whose))
+        gaps = tile.batch.core(tile.smooth)[:, 0] - tree.means[:, leaves]
+        return (leaves > 0) / (1 + (gaps * gaps).mean(axis=0) / np.float32(4 * tree.noise))
 
-    def part(self, names: Sequence[str], box: Box, job: Job) -> tuple[Parts, MaskedImage]:
-        """Outputs over any `box` of the image, from the tiles that it touches, and the image that was read."""
+    def part(self, names: Sequence[str], box: Box, job: Job, step: Extent = (1, 1, 1)) -> tuple[Parts, MaskedImage]:
+        """Outputs at every `step` over any `box`, from the tiles that it touches, and the image that was read."""
         blocks = boxes_over(box, self.predictor.masked.grid.cuts)
         tiles = [tile for block in blocks for tile in self.predictor.tiles(block) if tile.meets(box)]
         covered = Box(box.frame, min(tiles).start, max(tiles).stop)
         source = self.predictor.source(covered)
         parts = assemble(partial(self.tile, names, source), tiles, covered, 1, job)
-        return {name: part[box.within(covered, ..., 0)] for name, part in parts.items()}, source
+        stepped = (..., *(slice(None, None, stride) for stride in step))
+        return {name: part[box.within(covered, ..., 0)][stepped] for name, part in parts.items()}, source.plain
 
     def labels_in(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
         parts, source = self.part([FINAL], box, job)
@@ -83,13 +91,13 @@ class TileAssembler:
     def arrays(self, names: Sequence[str], job: Job) -> dict[str, Any]:
         """Whole outputs, in the user's axes after any leading one."""
         self.prepare(names, job)
+        arrays = {name: self._lazy(name) for name in names} if self.masked.lazy else self._in_memory(names, job)
+        return {name: self.masked.unfolded(array, "k" * (array.ndim - 4)) for name, array in arrays.items()}
+
+    def _in_memory(self, names: Sequence[str], job: Job) -> Parts:
         masked = self.predictor.masked
-        if masked.lazy:
-            arrays = {name: self._lazy(name) for name in names}
-        else:
-            boxes = [box for block in masked.grid.blocks() for box in self.predictor.tiles(block)]
-            arrays = assemble(partial(self.tile, names, masked), boxes, masked.whole(), masked.frames, job, "Labelling")
-        return {name: masked.unfolded(array, "k" * (array.ndim - 4)) for name, array in arrays.items()}
+        boxes = [box for block in masked.grid.blocks() for box in self.predictor.tiles(block)]
+        return assemble(partial(self.tile, names, masked), boxes, masked.whole(), masked.frames, job, "Labelling")
 
     def dtype_of(self, name: str) -> np.dtype:
         if name in self.label_maps:
@@ -97,10 +105,10 @@ class TileAssembler:
         return np.dtype(np.uint8 if name in self.predictor.model.method.stages else np.float32)
 
     def _lazy(self, name: str) -> Any:
-        masked, leading = self.predictor.masked, ()
-        if name in self.predictor.model.method.maps:
-            leading = self.tile([name], masked, Box(0, (0, 0, 0), (1, 1, 1)))[name].shape[:-3]
-        return lazy_array(partial(_one_output, self, name), masked.grid, leading, self.dtype_of(name))
+        leading: tuple[int, ...] = ()
+        if name in (*self.predictor.model.method.maps, "probabilities"):
+            leading = self.tile([name], self.predictor.masked, Box(0, (0, 0, 0), (1, 1, 1)))[name].shape[:-3]
+        return lazy_array(partial(_one_output, self, name), self.masked.grid, leading, self.dtype_of(name))
 
 
 def _one_output(assembler: TileAssembler, name: str, block: Box) -> np.ndarray:

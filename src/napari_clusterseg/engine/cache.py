@@ -3,19 +3,28 @@
 from dataclasses import dataclass, field
 
 from ..core.job import Job
-from ..features.survey import PatchSample
+from ..features.sampling.patch_sample import PatchSample
 from ..tiling.masked_image import MaskedImage
+from ..tiling.resolution import coarsened
 
 
 @dataclass(eq=False)
 class FitCache:
     """Keep one for as long as an image and its mask are unchanged, and a rerun skips what it can."""
 
-    _patches: dict[bool, PatchSample] = field(default_factory=dict)
+    _coarse: dict[float, MaskedImage] = field(default_factory=dict)
+    _patches: dict[tuple[object, ...], PatchSample] = field(default_factory=dict)
 
-    def patches(self, masked: MaskedImage, job: Job, bleaching: bool) -> PatchSample:
-        if not masked.lazy:
-            return PatchSample.of(masked, job, bleaching)
-        if bleaching not in self._patches:
-            self._patches[bleaching] = PatchSample.of(masked, job, bleaching)
-        return self._patches[bleaching]
+    def at_pixel_size(self, masked: MaskedImage, pixel_size: float | None) -> MaskedImage:
+        if pixel_size is None:
+            return masked
+        coarse = self._coarse.get(pixel_size) or coarsened(masked, pixel_size)
+        if coarse is not masked:
+            self._coarse = {pixel_size: coarse}
+        return coarse
+
+    def patches(self, masked: MaskedImage, job: Job, bleaching: bool, among: int = 1) -> PatchSample:
+        key = masked.shape, masked.relative_spacing, bleaching, among
+        patches = self._patches.get(key) or PatchSample.of(masked, job, bleaching, among)
+        self._patches = {key: patches}
+        return patches

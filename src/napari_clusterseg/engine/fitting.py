@@ -1,102 +1,110 @@
-"""From surveys of images to a model."""
+"""From samples of images to a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..classify.base import Classifier
+from ..classify.nearest_centre import NearestCentre
 from ..core.job import Job
-from ..features import palette
-from ..features.sample import PixelSample
-from ..features.study import Study
-from ..features.survey import PatchSample
+from ..features.choosing import palette
+from ..features.choosing.choose import choose_features
+from ..features.choosing.class_count import count_classes
+from ..features.choosing.training_data import TrainingData
+from ..features.sampling.patch_sample import PatchSample
+from ..features.sampling.pixel_sample import PixelSample
+from ..features.sampling.sampler import Sampler
+from ..features.sampling.seed_sample import SeededImage
 from ..methods.base import FitResult, Method
-from ..methods.clusters import Clusters
-from ..methods.count import count_classes
-from ..methods.points import nearest
-from ..methods.seeding import Seeding
 from ..model.model import Class, Model
+from ..model.profile import InputProfile
 
-_SECOND_LOOK = 16  # times the usual sample, for images that seem to hold nothing
+_RANK_NOISE = 0.01  # ranks lie a whole step apart, so no neighbourhood can overturn one
+_MISFIT_POINTS = 1024
+_MOST, _LEAST_SPREAD = 0.95, 0.01  # the share of pixels that the spread covers; its floor, of the variance
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A study of images, and the clusters that it supports at any count."""
+    """Training data, and the classifiers that it supports. `is_final` where the count has chosen the features."""
 
     method: Method
-    study: Study
-    ladder: FitResult
+    profile: InputProfile
+    data: TrainingData
+    result: FitResult
+    is_seeded: bool = False
+    is_final: bool = False
 
     @classmethod
     def of(
-        cls, patch_samples: Sequence[PatchSample], method: Method, job: Job, seedings: Sequence[Seeding] = ()
+        cls,
+        images: Sequence[PatchSample],
+        profile: InputProfile,
+        method: Method,
+        job: Job,
+        seeded: Sequence[SeededImage] = (),
     ) -> "Fit":
         job.report("Fitting")
-        study = _study(patch_samples, method, job)
-        if seedings:
-            return cls(method, study, method.learn_from_seeds(study, seedings))
-        values = None if method.gives_regions else palette.few_values(patch_samples, study.sample, method.n_classes)
-        if values is None:
-            return cls(method, study, method.learn(study))
-        space, ranks = palette.ranked(study.space, values)
-        study.relight(space)
-        study.choices.clear()
-        clusters = Clusters(centres=ranks, owners=np.arange(len(ranks)) + 1, noise=0.01)
-        return cls(method, study, FitResult(lambda _: clusters, count=len(ranks)))
+        options = method.feature_options
+        data = choose_features(images, options, method.colour_space, job)
+        if (is_final := data.is_only_shading) and options.shading == "auto" and (method.n_classes or 0) > 1:
+            data = choose_features(images, options.replace(shading="off"), method.colour_space, job)
+        if seeded:
+            result = method.fit_seeds(data, seeded, job)
+        elif (values := _few_values(data, method)) is not None:
+            result, is_final = _each_value(data, values), True
+        else:
+            result = method.fit(data, job)
+        return cls(method, profile, data, result, bool(seeded), is_final)
+
+    @property
+    def fitted(self) -> TrainingData:
+        """The training data with the steps that the method has added."""
+        return self.result.data or self.data
 
     def recounted(self, n_classes: int | None, job: Job) -> "Fit":
         method = self.method.replace(n_classes=n_classes)
-        study = self.study
-        may_be_palette = (
-            not method.gives_regions and palette.few_values(study.surveys, study.sample, method.n_classes) is not None
-        )
-        if may_be_palette or study.space.levels or study.was_only_shading or study.is_ramp:
-            return Fit.of(study.surveys, method, job)  # here the count chooses the space
-        study.job = job
-        return Fit(method, study, self.ladder if method.learns_like(self.method) else method.learn(study))
+        if self.is_final or _few_values(self.data, method) is not None:
+            return Fit.of(self.data.sampler.images, self.profile, method, job)
+        result = self.result if method.fits_like(self.method) else method.fit(self.data, job)
+        return Fit(method, self.profile, self.data, result)
 
     def model(self, job: Job) -> Model:
         """The model with the method's count of classes, or with as many as the image shows."""
-        method, study, n_classes = self.method, self.study, self.method.n_classes
-        study.job = job
-        for choice in study.choices:
-            job.note(choice, "choice")
+        method, data, result, asked = self.method, self.fitted, self.result, self.method.n_classes
+        for note in data.notes:
+            job.note(note, "choice")
         if method.gives_regions:
-            return Model(method=method, space=study.space, clusters=self.ladder.cut(1))
-        clusters = self.ladder.cut(self.ladder.count or n_classes or self.ladder.unasked or count_classes(study))
-        numbers = sorted(set(clusters.owners.tolist()))
-        if n_classes is None and not self.ladder.seeded:
-            job.note(f"Found {len(numbers)} class{'es' * (len(numbers) != 1)}.", "count")
-        elif n_classes and len(numbers) < n_classes and not self.ladder.seeded:
-            job.note(f"Found only {len(numbers)} distinct classes, fewer than the {n_classes} asked for.", "count")
-        classes = tuple(Class.numbered(number, self.ladder.names.get(number)) for number in numbers)
-        misfit = misfits(study.sample, clusters)
-        spread = float(np.partition(misfit, rank := len(misfit) * 19 // 20)[rank]) + 0.01 * float(
-            study.sample.variance.sum()
+            return Model(method=method, extractor=data.extractor, classifier=result.cut(1, job))
+        classifier = result.cut(result.fixed_count or asked or result.own_count or count_classes(self.data), job)
+        count = len(classifier.numbers)
+        if asked is None and not self.is_seeded:
+            job.note(f"Found {count} {'class' if count == 1 else 'classes'}.", "count")
+        elif asked and count < asked:
+            job.note(f"Found only {count} distinct classes, fewer than the {asked} asked for.", "count")
+        misfit = np.sort(misfits(data.sample, classifier))
+        return Model(
+            method=method,
+            fitted_on=self.profile,
+            extractor=data.extractor,
+            classifier=classifier,
+            spread=float(misfit[int(_MOST * len(misfit))]) + _LEAST_SPREAD * float(data.sample.variance.sum()),
+            classes=tuple(Class.numbered(number, result.names.get(number)) for number in classifier.numbers),
         )
-        return Model(method=method, space=study.space, clusters=clusters, spread=spread, classes=classes)
 
 
-def misfits(sample: PixelSample, clusters: Clusters) -> np.ndarray:
-    """The squared distance of some of the sample's points from their nearest centre."""
-    points = np.ascontiguousarray(sample.smooth[:, :: len(sample) // 1024 + 1])
-    return ((points - clusters.anchors.T[:, nearest(points, clusters.anchors)]) ** 2).sum(axis=0)
+def misfits(sample: PixelSample, classifier: Classifier) -> np.ndarray:
+    """Those of some of the sample's points."""
+    return classifier.misfits(np.ascontiguousarray(sample.smooth[:, :: len(sample) // _MISFIT_POINTS + 1]))
 
 
-def _study(patch_samples: Sequence[PatchSample], method: Method, job: Job) -> Study:
-    kinds = {(patches.channels, patches.is_3d) for patches in patch_samples}
-    if len(kinds) > 1:
-        found = " and ".join(sorted(f"{3 if is_3d else 2}-D with {channels} channels" for channels, is_3d in kinds))
-        raise ValueError(f"One model cannot serve images of different kinds: {found}.")
-    options, study = method.feature_options, Study(patch_samples, job)
-    usable = study.choose(options, method.colour_space)
-    if not usable or (study.sample.blank and sum(patches.size for patches in patch_samples) > len(study.sample)):
-        study = Study(patch_samples, job, _SECOND_LOOK)
-        usable = study.choose(options, method.colour_space)
-    if not usable:
-        raise ValueError("Nothing is left to segment: every pixel is NaN, infinite or masked out.")
-    if options.shading == "auto" and (method.n_classes or 0) > 1 and study.was_only_shading:
-        study = _study(patch_samples, method.replace(shading="off"), job)
-        study.is_ramp = True
-    return study
+def _few_values(data: TrainingData, method: Method) -> np.ndarray | None:
+    return None if method.gives_regions else palette.few_values(data.sampler.images, data.sample, method.n_classes)
+
+
+def _each_value(data: TrainingData, values: np.ndarray) -> FitResult:
+    extractor, ranks = palette.ranked(data.extractor, values)
+    classifier = NearestCentre(centres=ranks, owners=np.arange(len(ranks)) + 1, noise=_RANK_NOISE)
+    ranked = TrainingData(Sampler.of(data.sampler.images), extractor)
+    return FitResult(lambda *_: classifier, ranked, fixed_count=len(ranks))

@@ -1,4 +1,4 @@
-"""A model prepared for one image: it turns any block into labels, stages and maps."""
+"""A model prepared for one image: it turns any tile into labels, stages and maps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,82 +6,144 @@ from functools import partial
 
 import numpy as np
 
+from ..classify.base import Classifier, Outputs
+from ..classify.potts import Potts, margin
 from ..core.cached import cached_property
-from ..features.lighting import BiasField
-from ..features.space import FeatureTile
-from ..features.windows import PatchBatch
-from ..methods.base import FINAL, Outputs
-from ..methods.clusters import Decision
+from ..features.bias_field import BiasField
+from ..features.extractor import FeatureExtractor
+from ..features.sampling.patch_batch import PatchBatch
+from ..features.steps.ranks import Ranks
+from ..features.tile import FeatureTile
+from ..methods.base import FINAL
 from ..model.model import Model
 from ..tiling.grid import Box, Extent, add
 from ..tiling.masked_image import MaskedImage
 from ..tiling.placed_seeds import PlacedSeeds
+from ..tiling.prepared_image import PreparedImage
 
+UNLIKE = 4  # times the model's spread, from which a pixel resembles no class
 _MOST_REMEMBERED = 2**27  # pixels; a larger image recomputes each tile's regions when it needs them again
 
 
 @dataclass(frozen=True, eq=False)
 class TilePredictor:
-    masked: MaskedImage
+    """`seeds` are numbered as the classifier's classes are, before any edit."""
+
+    masked: PreparedImage
     model: Model
-    lighting: BiasField
+    bias_field: BiasField
     seeds: PlacedSeeds | None = None
-    memory: dict[Box, dict] = field(default_factory=dict, repr=False)
+    memory: dict[Box, dict[str, np.ndarray]] = field(default_factory=dict, repr=False)
+
+    @property
+    def extractor(self) -> FeatureExtractor:
+        assert self.model.extractor
+        return self.model.extractor
+
+    @property
+    def classifier(self) -> Classifier:
+        assert self.model.classifier
+        return self.model.classifier
 
     @cached_property
     def halo(self) -> Extent:
-        assert self.model.space
-        halo = add(
-            self.model.space.reach(self.masked.relative_spacing), self.model.method.reach(self.masked.relative_spacing)
-        )
-        # Even, so that the planes of a flat tile are mostly a whole number of cache lines long.
+        spacing = self.masked.relative_spacing
+        halo = add(self.extractor.halo(spacing), self.classifier.halo(spacing), self.model.method.halo(spacing))
+        # Even, so that the features of a flat tile are mostly a whole number of cache lines long.
         return halo if min(halo) else tuple(reach + reach % 2 for reach in halo)
 
     @property
     def identity(self) -> list[object]:
         """All that the labels depend on, for a fingerprint."""
         masked, learnt = self.masked, self.model.model_dump_json(exclude={"classes"})
-        image = [masked.image.data, masked.image.axes, masked.relative_spacing, masked.mask]
-        return [*image, learnt, *vars(self.lighting).values(), *(self.seeds or ())]
+        image = [masked.image.data, masked.image.axes, masked.relative_spacing, masked.mask, repr(masked.preparation)]
+        return [*image, learnt, *vars(self.bias_field).values(), *(self.seeds or ())]
 
     def tiles(self, block: Box) -> list[Box]:
         return self.masked.grid.tiles(block, self.halo)
 
-    def source(self, block: Box) -> MaskedImage:
+    def source(self, block: Box) -> PreparedImage:
         """The image, with `block` and its halo read once if the image is not in memory."""
         return self.masked.holding(block.grown(self.halo)) if self.masked.lazy else self.masked
 
     def tile(self, box: Box, source: MaskedImage) -> FeatureTile:
-        assert self.model.space
-        tile = self.model.space.tile(PatchBatch.around(box, self.halo, source), self.lighting)
+        tile = self.extractor.tile(PatchBatch.around(box, self.halo, source), self.bias_field)
         if not self.masked.lazy and self.masked.size <= _MOST_REMEMBERED:
             tile.memory = self.memory.setdefault(box, {})
         return tile
 
     def outputs(self, tile: FeatureTile) -> Outputs:
-        model, method = self.model, self.model.method
-        assert model.space and model.clusters
-        if model.space.levels:
-            decision = Decision(tile, model.clusters, 0)
-            outputs = dict.fromkeys(method.stages, decision.settled) | {"confidence": decision.confidence}
-            outputs["memberships"] = decision.memberships
-        else:
-            outputs = dict(method.label(tile, model.clusters))
-        for stage in method.class_stages if model.edits else ():
-            outputs[stage] = partial(lambda make: model.edited(make(), tile.smooth), outputs[stage])
-        return outputs | {"shading": lambda: self.lighting.over(tile.windows)}
+        return _TileOutputs(self, tile).by_name()
 
     def render(self, box: Box, source: MaskedImage, names: Sequence[str]) -> dict[str, np.ndarray]:
         """The named outputs over one tile, as (..., z, y, x)."""
         tile = self.tile(box, source)
         outputs = self.outputs(tile)
-        parts = {name: tile.windows.core(outputs[name]())[..., 0, :, :, :] for name in names}
-        if self.seeds and FINAL in parts and (inside := self.seeds.inside(box)).any():
-            where, labels = tuple((self.seeds.where[inside, 1:] - box.start).T), parts[FINAL].copy()
-            numbers = self.model.merged(self.seeds.numbers[inside], labels[where])
-            labels[where] = np.where(labels[where], numbers, 0)
-            parts[FINAL] = labels
-        return parts
+        return {name: tile.batch.core(outputs[name]())[..., 0, :, :, :] for name in names}
 
-    def __getstate__(self) -> dict:
+    def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "memory": {}}
+
+
+class _TileOutputs:
+    """What the method gives for one tile, after the user's edits and seeds."""
+
+    def __init__(self, predictor: TilePredictor, tile: FeatureTile) -> None:
+        self.predictor, self.tile, self.model = predictor, tile, predictor.model
+        method, costs = self.model.method, predictor.classifier.costs(tile)
+        if predictor.extractor.find(Ranks):
+            self.potts = Potts(costs, 0)
+            self.stages: Outputs = dict.fromkeys(method.stages, self.potts.smoothed)
+        else:
+            self.potts = Potts(costs, method.vote_strength)
+            self.stages = method.label(self.potts)
+
+    def by_name(self) -> Outputs:
+        return {
+            **self.stages,
+            **{stage: partial(self._edited, stage) for stage in self.model.method.class_stages},
+            FINAL: lambda: self.labels,
+            "probabilities": lambda: self.probabilities,
+            "memberships": self._memberships,
+            "confidence": lambda: margin(self.probabilities),
+            "shading": lambda: self.predictor.bias_field.over(self.tile.batch),
+        }
+
+    def _edited(self, stage: str) -> np.ndarray:
+        labels = self.stages[stage]()
+        return self.model.edited_labels(labels, self.tile.smooth) if self.model.edits else labels
+
+    @cached_property
+    def _seeds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The flattened index and the number of each seed on a valid pixel of this tile."""
+        seeds, batch = self.predictor.seeds, self.tile.batch
+        if not seeds or len(batch.corners) > 1:
+            return np.empty(0, int), np.empty(0, np.uint8)
+        inside = seeds.inside(batch.box)
+        index = np.ravel_multi_index(tuple((seeds.where[inside, 1:] - batch.box.start).T), batch.dims[1:])
+        valid = slice(None) if self.tile.valid is None else self.tile.valid[index]
+        return index[valid], seeds.numbers[inside][valid]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        model, labels, (index, numbers) = self.model, self._edited(FINAL), self._seeds
+        if model.method.reject:
+            labels = np.where(self.predictor.classifier.misfits(self.tile.smooth) > UNLIKE * model.spread, 0, labels)
+        if len(index):
+            labels = labels.copy()
+            labels[index] = model.edited_seeds(numbers, labels[index])
+        return labels
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        numbers, index = np.array(list(self.model.names), np.uint8), self._seeds[0]
+        nats = self.model.edited_costs(self.potts.costs.nats(), self.tile.smooth)
+        probabilities = self.potts.probabilities(nats, numbers, self.labels)
+        probabilities[:, index] = numbers[:, None] == self.labels[index]
+        return probabilities
+
+    def _memberships(self) -> np.ndarray:
+        """The probabilities with a row for every number up to the highest."""
+        memberships = np.zeros((max(self.model.names), self.tile.batch.size), np.float32)
+        memberships[np.array(list(self.model.names)) - 1] = self.probabilities
+        return memberships

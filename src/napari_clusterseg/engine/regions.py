@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..classify.base import Outputs
+from ..classify.nearest_centre import NearestCentre
+from ..clustering.points import nearest
 from ..core.cached import cached_property
 from ..core.job import Job
-from ..features.space import FeatureTile
-from ..kernels.filters import slope
+from ..features.tile import FeatureTile
+from ..kernels.filters import gradient_magnitude
 from ..kernels.trees import merge_neighbours
-from ..methods.base import Outputs
-from ..methods.points import nearest
 from ..methods.regional import RegionalMethod
 from ..tiling.blocks import over_blocks
 from ..tiling.components import absorbed, joined, neighbours, sums_by
@@ -45,30 +46,31 @@ def pieces_of(predictor: TilePredictor, box: Box, source: MaskedImage, name: str
 
 
 def _pieces(tile: FeatureTile, outputs: Outputs, name: str) -> tuple[np.ndarray, np.ndarray]:
-    regions = outputs[name]().reshape(tile.windows.dims[1:])
-    pieces = core_pieces(regions, tile.windows.halo)
-    tile.memory[name] = tile.windows.core(pieces.ravel())[0].astype(np.min_scalar_type(pieces.max()))
+    regions = outputs[name]().reshape(tile.batch.dims[1:])
+    pieces = core_pieces(regions, tile.batch.halo)
+    tile.memory[name] = tile.batch.core(pieces.ravel())[0].astype(np.min_scalar_type(pieces.max()))
     return pieces, regions
 
 
 def _borders_of(predictor: TilePredictor, names: Sequence[str], tile: FeatureTile) -> list[TileBorders]:
     outputs = predictor.outputs(tile)
-    return [borders_of(*_pieces(tile, outputs, name), tile.windows.halo) for name in names]
+    return [borders_of(*_pieces(tile, outputs, name), tile.batch.halo) for name in names]
 
 
-def _describe(predictor: TilePredictor, name: str, tile: FeatureTile) -> tuple[TileBorders, _Table]:
-    (pieces, regions), windows = _pieces(tile, predictor.outputs(tile), name), tile.windows
-    assert predictor.model.clusters
-    palette, numbers = predictor.model.clusters.centres, pieces.ravel()
-    planes = np.empty((len(tile.planes) + 1, windows.size), np.float32)
-    planes[:-1] = tile.planes
-    slope(tile.smooth, windows.offsets, windows.lengths, planes[-1])
-    sums = sums_by(numbers, planes)
-    colours = np.bincount(numbers * len(palette) + nearest(tile.planes, palette), minlength=len(sums) * len(palette))
-    pairs = neighbours(numbers, windows.offsets)
-    borders = tally(*numbers.take(pairs), np.ones(pairs.shape[1]), planes[-1].take(pairs).sum(axis=0) / 2)
+def _describe(
+    predictor: TilePredictor, name: str, palette: np.ndarray, tile: FeatureTile
+) -> tuple[TileBorders, _Table]:
+    (pieces, regions), batch = _pieces(tile, predictor.outputs(tile), name), tile.batch
+    numbers = pieces.ravel()
+    features = np.empty((len(tile.features) + 1, batch.size), np.float32)
+    features[:-1] = tile.features
+    gradient_magnitude(tile.smooth, batch.offsets, batch.lengths, features[-1])
+    sums = sums_by(numbers, features)
+    colours = np.bincount(numbers * len(palette) + nearest(tile.features, palette), minlength=len(sums) * len(palette))
+    pairs = neighbours(numbers, batch.offsets)
+    borders = tally(*numbers.take(pairs), np.ones(pairs.shape[1]), features[-1].take(pairs).sum(axis=0) / 2)
     table = _Table(sums[1:], colours.reshape(len(sums), -1)[1:].astype(np.float32), borders)
-    return borders_of(pieces, regions, windows.halo, planes[-1].reshape(pieces.shape)), table
+    return borders_of(pieces, regions, batch.halo, features[-1].reshape(pieces.shape)), table
 
 
 def _survey_block(
@@ -88,7 +90,7 @@ def _survey(
             take(*pair)
 
     masked = predictor.masked
-    work = partial(_survey_block, predictor, look, job, "Filtering" * (len(masked.grid.blocks()) == 1))
+    work = partial(_survey_block, predictor, look, job, "Filtering" if len(masked.grid.blocks()) == 1 else "")
     over_blocks(work, masked.grid, take_each, job, "Filtering", masked.lazy)
 
 
@@ -104,14 +106,16 @@ def number_regions(predictor: TilePredictor, names: Sequence[str], job: Job) -> 
     return [stitcher.finish()[0].compact() for stitcher in stitchers]
 
 
-def _described(predictor: TilePredictor, name: str, job: Job) -> tuple[LabelMap, np.ndarray, dict[Box, _Table]]:
+def _described(
+    predictor: TilePredictor, name: str, palette: np.ndarray, job: Job
+) -> tuple[LabelMap, np.ndarray, dict[Box, _Table]]:
     stitcher, tables = Stitcher(predictor.masked.shape), {}
 
     def take(box: Box, found: tuple[TileBorders, _Table]) -> None:
         tile_borders, tables[box] = found
         stitcher.add(box, tile_borders)
 
-    _survey(predictor, partial(_describe, predictor, name), take, job)
+    _survey(predictor, partial(_describe, predictor, name, palette), take, job)
     return *stitcher.finish(), dict(sorted(tables.items()))
 
 
@@ -128,12 +132,14 @@ class RegionTree:
     leaves: LabelMap
     sums: np.ndarray
     frames: list[_FrameTree]
+    noise: float
 
     @classmethod
-    def grow(cls, predictor: TilePredictor, job: Job) -> "RegionTree":
+    def grow(cls, predictor: TilePredictor, palette: NearestCentre, job: Job) -> "RegionTree":
+        """Regions are told apart by their histograms over the colours of `palette`."""
         method = predictor.model.method
         assert isinstance(method, RegionalMethod)
-        leaves, seams, tables = _described(predictor, method.leaves, job)
+        leaves, seams, tables = _described(predictor, method.leaves, palette.centres, job)
         job.report("Merging")
         borders = np.concatenate(
             [seams, *(t.borders + np.array([1, 1, 0, 0]) * leaves.starts[box] for box, t in tables.items())]
@@ -155,7 +161,7 @@ class RegionTree:
             _frame_tree(slice(start, stop), sums, colours, part, method.merges_unasked)
             for start, stop, part in zip(ends, ends[1:], parts, strict=False)
         ]
-        return cls(leaves.compact(), sums, frames)
+        return cls(leaves.compact(), sums, frames, palette.noise)
 
     def cut(self, count: int | None) -> tuple[np.ndarray, list[int]]:
         """The region of each leaf, numbered in each frame from dark to bright, and each frame's count."""

@@ -6,14 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from ..core.cached import cached_property
 from ..core.image import Image
 from ..core.job import Job
 from ..core.notes import Note
+from ..features.steps.flat_field import FlatField
+from ..features.steps.ranks import Ranks
 from ..methods.base import FINAL
+from ..methods.regional import region_palette
 from ..model.model import Model
-from ..tiling.grid import Box
+from ..tiling.grid import Box, Extent
 from ..tiling.masked_image import MaskedImage
+from ..tiling.prepared_image import PreparedImage
 from .assembler import TileAssembler
+from .enlarging import EnlargingAssembler
 from .fitting import Fit
 from .predictor import TilePredictor
 from .regions import RegionTree
@@ -54,11 +60,14 @@ class Result:
     _arrays: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, predictor: TilePredictor, fit: Fit | None, job: Job, tree: RegionTree | None = None) -> "Result":
+    def of(
+        cls, predictor: TilePredictor, original: MaskedImage, fit: Fit | None, job: Job, tree: RegionTree | None = None
+    ) -> "Result":
         method = predictor.model.method
         if not method.gives_regions:
-            return cls(TileAssembler(predictor), job.take_notes(), fit)
-        tree = tree or RegionTree.grow(predictor, job)
+            return cls(EnlargingAssembler.around(TileAssembler(predictor), original), job.take_notes(), fit)
+        assert fit
+        tree = tree or RegionTree.grow(predictor, region_palette(fit.fitted.sample), job)
         regions, counts = tree.cut(method.n_classes)
         if method.n_classes is None:
             job.note(f"Found {max(counts)} region{'s' * (max(counts) != 1)}.", "count")
@@ -66,11 +75,18 @@ class Result:
             job.note(f"The mask has {max(counts)} separate parts, and no region spans two.")
         elif (fewest := min(filter(None, counts))) < method.n_classes:
             job.note(f"Found only {fewest} regions, fewer than the {method.n_classes} asked for.", "count")
-        return cls(TileAssembler.of_regions(predictor, tree, regions), job.take_notes(), fit)
+        assembler = TileAssembler.of_regions(predictor, tree, regions)
+        return cls(EnlargingAssembler.around(assembler, original), job.take_notes(), fit)
 
     @property
     def masked(self) -> MaskedImage:
-        return self.assembler.predictor.masked
+        return self.assembler.masked
+
+    @cached_property
+    def working(self) -> "Result":
+        """The same result on the coarser grid that it was found on. Without a working resolution, itself."""
+        working = self.assembler.working
+        return self if working is self.assembler else replace(self, assembler=working, _arrays={})
 
     @property
     def image(self) -> Image:
@@ -102,26 +118,36 @@ class Result:
     @property
     def maps(self) -> Mapping[str, Any]:
         """Images that explain the result, such as "filtered", "memberships", "eigenvectors" or "shading"."""
-        space = self.model.space
-        assert space
-        names = [name for name in self.model.method.maps if not space.levels or name == "memberships"]
-        return Arrays(self, [*names, *["shading"] * (space.shading or space.bleaching)])
+        extractor = self.assembler.predictor.extractor
+        names = [name for name in self.model.method.maps if not extractor.find(Ranks) or name == "memberships"]
+        return Arrays(self, [*names, "shading"] if extractor.find(FlatField) else names)
+
+    @property
+    def probabilities(self) -> Any:
+        """A float32 plane for each of `model.classes`, before the labels' axes. Where labelled, they sum to 1."""
+        return self.compute(["probabilities"])["probabilities"]
 
     @property
     def confidence(self) -> Any:
-        """From 0, where two classes fit equally well, to 1."""
+        """The lead of the likeliest class over the next: from 0, where two fit equally well, to 1."""
         return self.compute(["confidence"])["confidence"]
 
     @property
     def points(self) -> dict[str, np.ndarray]:
         """Places that the fit singled out, such as "landmarks" or "doubtful seeds", in the labels' axes."""
         columns = ["tzyx".index(axis) for axis in self.image.label_axes]
-        return {name: rows[:, columns] for name, rows in self.fit.ladder.points().items()} if self.fit else {}
+        points = self.fit.result.points() if self.fit else {}
+        return {name: self._on_own_grid(rows)[:, columns] for name, rows in points.items()}
+
+    def _on_own_grid(self, places: np.ndarray) -> np.ndarray:
+        """Rows of (frame, z, y, x) on the working grid, as the image's pixels at their centres."""
+        steps = np.divide((1, *self.masked.shape), (1, *self.assembler.predictor.masked.shape))
+        return ((places + 0.5) * steps).astype(np.int64)
 
     @property
     def merge_costs(self) -> np.ndarray | None:
         """The cost of the merge that leaves 1, 2, ... classes or regions, where the method keeps a tree."""
-        return self.assembler.tree.costs if self.assembler.tree else self.fit.ladder.costs if self.fit else None
+        return self.assembler.tree.costs if self.assembler.tree else self.fit.result.merge_costs if self.fit else None
 
     def compute(self, names: Sequence[str], job: Job | None = None) -> dict[str, Any]:
         """Several stages or maps, in one pass over the image."""
@@ -129,16 +155,16 @@ class Result:
             self._arrays.update(self.assembler.arrays(missing, job or Job()))
         return {name: self._arrays[name] for name in names}
 
-    def part(self, names: Sequence[str], box: Box, job: Job) -> dict[str, np.ndarray]:
-        """Stages or maps over one box alone, as (..., z, y, x)."""
+    def part(self, names: Sequence[str], box: Box, job: Job, step: Extent = (1, 1, 1)) -> dict[str, np.ndarray]:
+        """Stages or maps at every `step` of one box alone, as (..., z, y, x)."""
         self.assembler.prepare(names, job)
-        return self.assembler.part(names, box, job)[0]
+        return self.assembler.part(names, box, job, step)[0]
 
     def at_level(self, masked: MaskedImage) -> "Result":
         """The same model on a coarser level of the same image."""
         whole = self.assembler.predictor
-        predictor = TilePredictor(masked, whole.model, whole.lighting)
-        return replace(self, assembler=replace(self.assembler, predictor=predictor), _arrays={})
+        predictor = TilePredictor(PreparedImage.by(whole.masked.preparation, masked), whole.model, whole.bias_field)
+        return replace(self, assembler=replace(self.assembler.working, predictor=predictor), _arrays={})
 
     @property
     def can_recut(self) -> bool:
@@ -151,9 +177,10 @@ class Result:
             raise ValueError("The count of this result is set by its model or seeds. Run a method without them.")
         fit = self.fit.recounted(n_classes, job)
         predictor = replace(self.assembler.predictor, model=fit.model(job))
-        if fit.study is not self.fit.study:
-            return Result.of(TilePredictor(self.masked, predictor.model, fit.study.lightings[0]), fit, job)
-        recut = Result.of(predictor, fit, job, self.assembler.tree)
+        if fit.data is not self.fit.data:
+            predictor = TilePredictor(predictor.masked, predictor.model, fit.fitted.sampler.bias_fields[0])
+            return Result.of(predictor, self.masked, fit, job)
+        recut = Result.of(predictor, self.masked, fit, job, self.assembler.tree)
         unchanged = set(fit.method.stages) - set(fit.method.class_stages) if fit.method.region_stages else set()
         recut._arrays.update({name: array for name, array in self._arrays.items() if name in unchanged})
         return recut

@@ -7,17 +7,23 @@ import numpy as np
 
 from ..core.image import Image
 from ..core.job import Job
-from ..features.study import Study
-from ..features.survey import PatchSample
+from ..features.choosing.shading import with_bias_fields
+from ..features.sampling.patch_sample import PatchSample
+from ..features.sampling.sampler import Sampler
+from ..features.sampling.seed_sample import SeededImage
+from ..features.steps.ranks import Ranks
 from ..methods.base import FINAL, Method
-from ..methods.seeding import Seeding
 from ..model.model import Model
+from ..model.profile import InputProfile
 from ..tiling.masked_image import MaskedImage
 from ..tiling.placed_seeds import PlacedSeeds, place
 from .cache import FitCache
 from .fitting import Fit, misfits
-from .predictor import TilePredictor
+from .predictor import UNLIKE, TilePredictor
+from .preparing import Input, applied_input, check_same_gain, first_input, further_input
 from .result import Result
+
+_MUCH_UNLIKE = 0.25  # the share of an image that may resemble no class before a note says so
 
 
 def segment(
@@ -61,26 +67,38 @@ def segment(
 
 def prepare(masked: MaskedImage, plan: Method | Model, seeds: Any, job: Job, cache: FitCache | None = None) -> Result:
     """Everything short of labelling."""
-    method = _method_of(plan)
+    method, cache = _method_of(plan), cache or FitCache()
+    for note in masked.image.notes:
+        job.note(note)
     placed = _placed(seeds, masked, method, job)
-    applied = isinstance(plan, Model) and plan.space is not None and not method.belongs_to_image
-    if isinstance(plan, Model) and plan.space and plan.space.channels != masked.channels:
-        raise ValueError(
-            f"The model was fitted on {plan.space.channels} channel(s), but this image, read as "
-            f"{masked.image.axes!r}, has {masked.channels}."
-        )
-    patches = (cache or FitCache()).patches(masked, job, method.bleaching)
-    if isinstance(plan, Model) and applied:
-        placed = placed and placed.named_as(plan.names)
-        if placed and not (known := np.isin(plan.merged(placed.numbers, placed.numbers), list(plan.names))).all():
-            job.note(f"{np.sum(~known)} of the seeds have a class that the model lacks, and had no effect.")
-            placed = placed.only(known)
-        return Result.of(TilePredictor(masked, plan, _look_again(plan, patches, job).lightings[0], placed), None, job)
-    fitted = Fit.of([patches], method, job, [Seeding(masked, placed)] if placed else [])
-    if fitted.study.space.levels and patches.size < masked.size and not masked.lazy:
+    if isinstance(plan, Model) and plan.extractor and not method.belongs_to_image:
+        return _applied(plan, applied_input(masked, plan, cache, job), placed, job)
+    given, profile = first_input(masked, method, cache, job)
+    placed = given.on_working_grid(placed)
+    fitted = Fit.of([given.patches], profile, method, job, [SeededImage(given.prepared, placed)] if placed else [])
+    if fitted.fitted.extractor.find(Ranks) and given.patches.size < given.prepared.size and not masked.lazy:
         # Each value is a class, however rare, so all must be seen.
-        fitted = Fit.of([PatchSample.of(masked, job, method.bleaching, whole=True)], method, job)
-    return Result.of(TilePredictor(masked, fitted.model(job), fitted.study.lightings[0], placed), fitted, job)
+        fitted = Fit.of([PatchSample.of(given.prepared, job, method.bleaching, whole=True)], profile, method, job)
+    predictor = TilePredictor(given.prepared, fitted.model(job), fitted.fitted.sampler.bias_fields[0], placed)
+    return Result.of(predictor, masked, fitted, job)
+
+
+def _applied(model: Model, given: Input, seeds: PlacedSeeds | None, job: Job) -> Result:
+    assert model.extractor and model.classifier
+    if seeds := given.on_working_grid(seeds):
+        seeds = seeds.named_as(model.names)
+        seeds = seeds._replace(numbers=np.array(list(map(model.origin_of, range(256))), np.uint8)[seeds.numbers])
+        if not seeds.numbers.all():
+            job.note(f"{np.sum(seeds.numbers == 0)} of the seeds have a class that the model lacks, and had no effect.")
+            seeds = seeds.only(seeds.numbers > 0)
+    sampler = with_bias_fields(Sampler.of([given.patches]), model.extractor)
+    if len(sample := sampler.sample(model.extractor)):
+        intensity = model.extractor.intensity
+        outside = ((sample.stored < intensity.low) | (sample.stored > intensity.high)).any(axis=1).mean()
+        unlike = np.mean(misfits(sample, model.classifier) > UNLIKE * model.spread)
+        if (share := unlike if model.method.value_range else max(outside, unlike)) > _MUCH_UNLIKE:
+            job.note(f"This image is far from what the model was fitted on: {share:.0%} of it resembles no class.")
+    return Result.of(TilePredictor(given.prepared, model, sampler.bias_fields[0], seeds), given.original, None, job)
 
 
 def fit(
@@ -112,21 +130,29 @@ class MultiImageFitter:
 
     def __init__(self, method: Method, size: int, job: Job) -> None:
         self._method, self._size, self._job = method, size, job
-        self._surveys: list[PatchSample] = []
-        self._seedings: list[Seeding] = []
+        self._profile: InputProfile | None = None
+        self._samples: list[PatchSample] = []  # and not the images, which would then all stay in memory
+        self._seeded: list[SeededImage] = []
 
     def add(self, masked: MaskedImage, seeds: Any = None) -> None:
-        placed = _placed(seeds, masked, self._method, self._job)
-        patches = PatchSample.of(masked, self._job, self._method.bleaching, self._size)
-        if placed:
-            placed = placed.named_as({n: name for other in self._seedings for n, name in other.seeds.names.items()})
-            self._seedings.append(Seeding(masked, placed, len(self._surveys)))
-        self._surveys.append(patches)
+        method, job = self._method, self._job
+        placed = _placed(seeds, masked, method, job)
+        if self._profile:
+            given = further_input(masked, method, self._samples[0].channels, self._profile, FitCache(), job, self._size)
+        else:
+            given, self._profile = first_input(masked, method, FitCache(), job, self._size)
+        if placed := given.on_working_grid(placed):
+            placed = placed.named_as({n: name for other in self._seeded for n, name in other.seeds.names.items()})
+            self._seeded.append(SeededImage(given.prepared, placed, len(self._samples)))
+        self._samples.append(given.patches)
 
     def model(self) -> Model:
+        assert self._profile
         if self._method.belongs_to_image:
             return Model(method=self._method)
-        return Fit.of(self._surveys, self._method, self._job, self._seedings).model(self._job)
+        if self._method.normalise == "auto" and not self._profile.landmarks and not self._seeded:
+            check_same_gain(self._samples)
+        return Fit.of(self._samples, self._profile, self._method, self._job, self._seeded).model(self._job)
 
 
 def _method_of(plan: Method | Model) -> Method:
@@ -139,17 +165,3 @@ def _placed(seeds: Any, masked: MaskedImage, method: Method, job: Job) -> Placed
     if seeds is not None and not method.takes_seeds:
         raise ValueError(f"{type(method).__name__} takes no seeds. Use CompetitiveAgglomeration, or drop them.")
     return place(seeds, masked, job)
-
-
-def _look_again(model: Model, patches: PatchSample, job: Job) -> Study:
-    """Find a new image's lighting, and say if it is unlike what the model was fitted on."""
-    assert model.space and model.clusters
-    study = Study([patches], job)
-    study.relight(model.space)
-    sample = study.sample
-    if len(sample):
-        stored = sample.stored
-        outside = ((stored < model.space.low) | (stored > model.space.high)).any(axis=1).mean()
-        if (share := max(outside, np.mean(misfits(sample, model.clusters) > 4 * model.spread))) > 0.25:
-            job.note(f"This image is far from what the model was fitted on: {share:.0%} of it resembles no class.")
-    return study

@@ -2,32 +2,29 @@
 
 import numpy as np
 
+from ..classify.nearest_centre import NearestCentre
+from ..clustering.points import WeightedPoints
 from ..core.job import Job
-from ..features.sample import PixelSample
-from ..features.survey import PatchSample
+from ..features.sampling.patch_sample import PatchSample
+from ..features.sampling.pixel_sample import PixelSample
 from ..methods.base import FINAL
-from ..methods.clusters import Clusters
-from ..methods.points import WeightedPoints
 from ..tiling.grid import add
 from .predictor import TilePredictor
+
+_MOST_PARTS = 32
+_PIXELS, _POINTS, _ROUNDS = 2**20, 2**14, 100
 
 
 def split_centres(predictor: TilePredictor, number: int, parts: int, job: Job) -> np.ndarray:
     """Centres, dark to bright, of `parts` clusters among a sample of the pixels of class `number`."""
-    space = predictor.model.space
-    assert space
-    if not 2 <= parts <= 32:
-        raise ValueError(f"A class splits into 2 to 32 parts, not {parts}.")
-    windows = PatchSample.of(predictor.masked, job).windows(
-        add(predictor.halo, space.sample_reach(predictor.masked.relative_spacing)), 2**20
-    )
-    tile = space.tile(windows, predictor.lighting)
+    if not 2 <= parts <= _MOST_PARTS:
+        raise ValueError(f"A class splits into 2 to {_MOST_PARTS} parts, not {parts}.")
+    halo = add(predictor.halo, predictor.extractor.sample_halo(predictor.masked.relative_spacing))
+    tile = predictor.extractor.tile(PatchSample.of(predictor.masked, job).batch(halo, _PIXELS), predictor.bias_field)
     tile.valid = predictor.outputs(tile)[FINAL]() == number
-    sample = PixelSample.of([tile], 2**14)
+    sample = PixelSample.of([tile], _POINTS)
     if len(sample) >= parts:
-        centres = Clusters.dark_to_bright(
-            WeightedPoints.of(sample.smooth).pooled().best_centres(parts, 100)[0], sample
-        ).centres
-        if len(centres) > 1:
+        centres = WeightedPoints.of(sample.smooth).binned().best_centres(parts, _ROUNDS)[0]
+        if len(centres := NearestCentre.dark_to_bright(centres, sample).centres) > 1:
             return centres
     raise ValueError(f"Class {number} is too small or too uniform to split.")

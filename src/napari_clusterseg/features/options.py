@@ -1,8 +1,8 @@
-"""The settings that choose a feature space. Every method has them."""
+"""The settings that choose the features. Every method has them."""
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ..core.frozen import Frozen, setting
 
@@ -43,3 +43,30 @@ class FeatureOptions(Frozen):
         ge=0,
         le=16,
     )
+    value_range: tuple[float, float] | None = setting(
+        None,
+        "Value range",
+        "The lowest and the highest value that matter, such as a window in Hounsfield units. Values beyond them count "
+        "as these. Auto takes the image's whole range.",
+    )
+    normalise: Literal["auto", "each", "none"] = setting(
+        "auto",
+        "Normalise",
+        "Each puts every image on its own scale, as MRI needs. None takes values as they are, so that a dim image "
+        "stays dim. Auto is each where the file says that it is MR.",
+    )
+    resolution: float | None = setting(
+        None,
+        "Resolution",
+        "The pixel size to work at, in the image's unit. Coarser is faster, and sees tissue in place of cells. "
+        "Auto is the image's own.",
+        gt=0,
+        le=1_000_000,
+    )
+
+    @field_validator("value_range")
+    @classmethod
+    def _rises(cls, values: tuple[float, float] | None) -> tuple[float, float] | None:
+        if values and values[0] >= values[1]:
+            raise ValueError("the first value must be the lower")
+        return values

@@ -12,7 +12,7 @@ from .moves import load, store
 
 @kernel
 def blur(
-    planes: np.ndarray, offsets: np.ndarray, taps: np.ndarray, margins: np.ndarray, spare: np.ndarray, out: np.ndarray
+    features: np.ndarray, offsets: np.ndarray, taps: np.ndarray, margins: np.ndarray, spare: np.ndarray, out: np.ndarray
 ) -> None:
     """Filter along each offset in turn with its symmetric (centre, near, far) taps.
 
@@ -20,11 +20,11 @@ def blur(
     the strip each turn must go for those after it, in whole WIDTHs.
     """
     last, strip = len(offsets) - 1, spare.shape[1] - 2 * margins[0]
-    for plane in range(len(planes)):
-        for start in range(0, planes.shape[1], strip):
-            source, at, length = planes[plane], start - margins[0], min(strip, planes.shape[1] - start)
+    for feature in range(len(features)):
+        for start in range(0, features.shape[1], strip):
+            source, at, length = features[feature], start - margins[0], min(strip, features.shape[1] - start)
             for turn in range(last + 1):
-                target, to = (out[plane], start) if turn == last else (spare[turn % 2], 0)
+                target, to = (out[feature], start) if turn == last else (spare[turn % 2], 0)
                 step, centre, near, far = offsets[turn], taps[turn, 0], taps[turn, 1], taps[turn, 2]
                 for i in range(at, at + length + 2 * margins[turn], WIDTH):
                     value = load(source, i) * centre + (load(source, i - step) + load(source, i + step)) * near
@@ -35,19 +35,19 @@ def blur(
 
 
 @kernel
-def slope(planes: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+def gradient_magnitude(features: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
     """Gradient magnitude over all planes, by central differences."""
     for i in range(0, len(out), WIDTH):
         squares = fill(np.float32(0))
-        for plane in range(len(planes)):
+        for feature in range(len(features)):
             for axis in range(len(offsets)):
-                rise = load(planes, (plane, i + offsets[axis])) - load(planes, (plane, i - offsets[axis]))
+                rise = load(features, (feature, i + offsets[axis])) - load(features, (feature, i - offsets[axis]))
                 squares += rise * rise * (0.25 / lengths[axis] ** 2)
         store(out, i, root(squares))
 
 
 @kernel
-def ridges(plane: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, sign: float, out: np.ndarray) -> None:
+def ridges(feature: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, sign: float, out: np.ndarray) -> None:
     """Raise `out` to the strength of a valley (`sign` 1) or a crest (-1), in any plane of two axes.
 
     Strength is the curvature across a line, less half of that along it, so that spots count for less.
@@ -57,11 +57,11 @@ def ridges(plane: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, sign: fl
             a, b = offsets[first], offsets[second]
             per_a, per_b = 1 / lengths[first], 1 / lengths[second]
             for i in range(0, len(out), WIDTH):
-                twice = load(plane, i) * 2
-                aa = (load(plane, i - a) + load(plane, i + a) - twice) * (sign * per_a**2)
-                bb = (load(plane, i - b) + load(plane, i + b) - twice) * (sign * per_b**2)
-                rising = load(plane, i + a + b) + load(plane, i - a - b)
-                ab = (rising - load(plane, i + a - b) - load(plane, i - a + b)) * (per_a * per_b / 4)
+                twice = load(feature, i) * 2
+                aa = (load(feature, i - a) + load(feature, i + a) - twice) * (sign * per_a**2)
+                bb = (load(feature, i - b) + load(feature, i + b) - twice) * (sign * per_b**2)
+                rising = load(feature, i + a + b) + load(feature, i - a - b)
+                ab = (rising - load(feature, i + a - b) - load(feature, i - a + b)) * (per_a * per_b / 4)
                 mean, half = (aa + bb) * 0.5, (aa - bb) * 0.5
                 spread = root(half * half + ab * ab)
                 along = maximum(mean - spread, spread - mean)

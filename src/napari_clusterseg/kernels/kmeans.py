@@ -26,7 +26,7 @@ def _weighted_sum(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 @kernel
-def scatter_centres(points: np.ndarray, weights: np.ndarray, draws: np.ndarray, centres: np.ndarray) -> None:
+def kmeans_plus_plus(points: np.ndarray, weights: np.ndarray, draws: np.ndarray, centres: np.ndarray) -> None:
     """k-means++, with a uniform draw for each centre."""
     gaps, owners = np.full(len(weights), 1, np.float32), np.empty(len(weights), np.uint8)
     for number in range(len(centres)):
@@ -34,15 +34,15 @@ def scatter_centres(points: np.ndarray, weights: np.ndarray, draws: np.ndarray, 
         while chosen < len(gaps) - 1 and left >= gaps[chosen] * weights[chosen]:
             left -= gaps[chosen] * weights[chosen]
             chosen += 1
-        for plane in range(len(points)):
-            centres[number, plane] = points[plane, chosen]
+        for feature in range(len(points)):
+            centres[number, feature] = points[feature, chosen]
         if number == 0:
             gaps[:] = np.inf
         _approach(points, centres, number, gaps, owners)
 
 
 @kernel
-def space_centres(points: np.ndarray, weights: np.ndarray, power: float, centres: np.ndarray) -> None:
+def maximin(points: np.ndarray, weights: np.ndarray, power: float, centres: np.ndarray) -> None:
     """Move each centre in turn to the point with the most weight × distance**`power` from the others."""
     gaps, owners = np.empty(len(weights), np.float32), np.empty(len(weights), np.uint8)
     for _ in range(10 if len(centres) > 1 else 0):
@@ -57,9 +57,9 @@ def space_centres(points: np.ndarray, weights: np.ndarray, power: float, centres
                 claim = weights[point] * (gaps[point] if power == 2 else np.sqrt(gaps[point]))
                 if claim > best:
                     best, chosen = claim, point
-            for plane in range(len(points)):
-                moved |= centres[number, plane] != points[plane, chosen]
-                centres[number, plane] = points[plane, chosen]
+            for feature in range(len(points)):
+                moved |= centres[number, feature] != points[feature, chosen]
+                centres[number, feature] = points[feature, chosen]
         if not moved:
             break
 
@@ -69,9 +69,9 @@ def lloyd(
     points: np.ndarray, weights: np.ndarray, centres: np.ndarray, rounds: int, tolerance: float
 ) -> tuple[float, bool]:
     """Refine `centres` in place. Returns the squared error, and whether it fell by under `tolerance`."""
-    count, planes = centres.shape
+    count, features = centres.shape
     gaps, owners = np.empty(len(weights), np.float32), np.zeros(len(weights), np.uint8)
-    sums = np.empty((count, planes + 1))
+    sums = np.empty((count, features + 1))
     before = np.inf
     for _ in range(rounds):
         gaps[:] = np.inf
@@ -80,12 +80,12 @@ def lloyd(
         error = _weighted_sum(gaps, weights)
         sums[:] = 0
         for point in range(len(weights)):
-            for plane in range(planes):
-                sums[owners[point], plane] += weights[point] * points[plane, point]
-            sums[owners[point], planes] += weights[point]
+            for feature in range(features):
+                sums[owners[point], feature] += weights[point] * points[feature, point]
+            sums[owners[point], features] += weights[point]
         for number in range(count):
-            for plane in range(planes if sums[number, planes] else 0):
-                centres[number, plane] = sums[number, plane] / sums[number, planes]
+            for feature in range(features if sums[number, features] else 0):
+                centres[number, feature] = sums[number, feature] / sums[number, features]
         if before - error <= tolerance * error:
             return error, True
         before = error

@@ -194,7 +194,7 @@ def expm1(x: Any) -> Any:
 
 @inlined
 def exp(x: Any) -> Any:
-    return expm1(x) + 1
+    return maximum(expm1(x) + 1, 0)
 
 
 @inlined

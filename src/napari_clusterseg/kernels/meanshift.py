@@ -9,7 +9,7 @@ from .moves import load_short
 
 @kernel
 def seek_modes(
-    planes: np.ndarray,
+    features: np.ndarray,
     runs: np.ndarray,
     dims: np.ndarray,
     margin: np.ndarray,
@@ -21,29 +21,29 @@ def seek_modes(
 ) -> None:
     """Move each pixel to the mean of its like neighbours until it settles, and write the colour there.
 
-    `planes` holds three colours, each pixel's squared bandwidth, and its weight (0 where masked). The
+    `features` holds three colours, each pixel's squared bandwidth, and its weight (0 where masked). The
     window is `runs` of at most SHORT pixels, as (offset, dz, dy, dx, length), and its centre stays `margin`
     inside `dims`. A path that passes a pixel within `sharing` of its own colour shares that pixel's mode.
     """
     lane = load_short(np.arange(SHORT).astype(np.float32), 0)
-    settled, path = np.zeros(planes.shape[1], np.bool_), np.empty(rounds + 1, np.int64)
+    settled, path = np.zeros(features.shape[1], np.bool_), np.empty(rounds + 1, np.int64)
     for start_z in range(margin[0], dims[0] - margin[0]):
         for start_y in range(margin[1], dims[1] - margin[1]):
             for start_x in range(margin[2], dims[2] - margin[2]):
                 z, y, x = start_z, start_y, start_x
                 i = (z * dims[1] + y) * dims[2] + x
-                if settled[i] or planes[4, i] == 0:
+                if settled[i] or features[4, i] == 0:
                     continue
-                a, b, c = planes[0, i], planes[1, i], planes[2, i]
+                a, b, c = features[0, i], features[1, i], features[2, i]
                 path[0], steps = i, 1
                 for _ in range(rounds):
                     mass = sum_a = sum_b = sum_c = sum_z = sum_y = sum_x = fill_short(np.float32(0))
                     for run in range(len(runs)):
                         j = i + runs[run, 0]
-                        da, db = load_short(planes, (0, j)) - a, load_short(planes, (1, j)) - b
-                        dc, band = load_short(planes, (2, j)) - c, load_short(planes, (3, j))
+                        da, db = load_short(features, (0, j)) - a, load_short(features, (1, j)) - b
+                        dc, band = load_short(features, (2, j)) - c, load_short(features, (3, j))
                         squares = da * da + db * db + dc * dc
-                        weight = where(lane < runs[run, 4], load_short(planes, (4, j)), 0)
+                        weight = where(lane < runs[run, 4], load_short(features, (4, j)), 0)
                         weight = weight * exp(squares * -2 / band) if gaussian else where(squares <= band, weight, 0)
                         mass += weight
                         sum_a, sum_b, sum_c = sum_a + weight * da, sum_b + weight * db, sum_c + weight * dc
@@ -60,8 +60,8 @@ def seek_modes(
                     i = (z * dims[1] + y) * dims[2] + x
                     if i == before and move_a**2 + move_b**2 + move_c**2 < tolerance**2:
                         break
-                    gap = (planes[0, i] - a) ** 2 + (planes[1, i] - b) ** 2 + (planes[2, i] - c) ** 2
-                    if gap < sharing**2 and planes[4, i] > 0:
+                    gap = (features[0, i] - a) ** 2 + (features[1, i] - b) ** 2 + (features[2, i] - c) ** 2
+                    if gap < sharing**2 and features[4, i] > 0:
                         if settled[i]:
                             a, b, c = modes[0, i], modes[1, i], modes[2, i]
                             break
@@ -72,16 +72,16 @@ def seek_modes(
 
 
 @kernel
-def lift(planes: np.ndarray, coarse: np.ndarray, usable: np.ndarray, modes: np.ndarray) -> None:
+def lift(features: np.ndarray, coarse: np.ndarray, usable: np.ndarray, modes: np.ndarray) -> None:
     """Give each pixel the likest of the up to four modes around it, found on every second row and column.
 
-    `planes` and `modes` are (colour, z, y, x). A pixel with no `usable` mode around it keeps its colour.
+    `features` and `modes` are (colour, z, y, x). A pixel with no `usable` mode around it keeps its colour.
     """
-    _, depth, height, width = planes.shape
+    _, depth, height, width = features.shape
     for z in range(depth):
         for y in range(height):
             for x in range(width):
-                a, b, c = planes[0, z, y, x], planes[1, z, y, x], planes[2, z, y, x]
+                a, b, c = features[0, z, y, x], features[1, z, y, x], features[2, z, y, x]
                 least, best_a, best_b, best_c = np.float32(np.inf), a, b, c
                 for row in range(y // 2, min(y + 1, height - 1) // 2 + 1):
                     for column in range(x // 2, min(x + 1, width - 1) // 2 + 1):

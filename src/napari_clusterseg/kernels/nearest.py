@@ -10,39 +10,44 @@ from .moves import load, store
 
 
 @inlined
-def squared_distance(planes: np.ndarray, i: int, centres: np.ndarray, centre: int) -> Any:
+def squared_distance(features: np.ndarray, i: int, centres: np.ndarray, centre: int) -> Any:
     squares = fill(np.float32(0))
-    for plane in range(len(planes)):
-        gap = load(planes, (plane, i)) - centres[centre, plane]
+    for feature in range(len(features)):
+        gap = load(features, (feature, i)) - centres[centre, feature]
         squares += gap * gap
     return squares
 
 
 @kernel
-def nearest(planes: np.ndarray, centres: np.ndarray, owners: np.ndarray, out: np.ndarray) -> None:
-    """The owner of each pixel's nearest centre."""
+def nearest(
+    features: np.ndarray, centres: np.ndarray, offsets: np.ndarray, owners: np.ndarray, out: np.ndarray
+) -> None:
+    """The owner of the centre whose squared distance plus offset is least, at each pixel."""
     for i in range(0, len(out), WIDTH):
         least, owner = fill(np.float32(np.inf)), fill(np.uint8(owners[0]))
         for centre in range(len(centres)):
-            squares = squared_distance(planes, i, centres, centre)
+            squares = squared_distance(features, i, centres, centre) + offsets[centre]
             owner = where(squares < least, owners[centre], owner)
             least = minimum(squares, least)
         store(out, i, owner)
 
 
 @kernel
-def distances(planes: np.ndarray, centres: np.ndarray, owners: np.ndarray, out: np.ndarray) -> None:
-    """Lower row `owner - 1` of `out` to the squared distance from that owner's nearest centre."""
-    for i in range(0, planes.shape[1], WIDTH):
+def distances(
+    features: np.ndarray, centres: np.ndarray, offsets: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> None:
+    """Lower each centre's row of `out` to the squared distance from it, plus its offset."""
+    for i in range(0, features.shape[1], WIDTH):
         for centre in range(len(centres)):
-            row = owners[centre] - 1
-            store(out, (row, i), minimum(squared_distance(planes, i, centres, centre), load(out, (row, i))))
+            squares = squared_distance(features, i, centres, centre) + offsets[centre]
+            store(out, (rows[centre], i), minimum(squares, load(out, (rows[centre], i))))
 
 
 @kernel
-def regrets(
-    planes: np.ndarray,
+def unary_costs(
+    features: np.ndarray,
     centres: np.ndarray,
+    offsets: np.ndarray,
     owners: np.ndarray,
     gain: float,
     most: int,
@@ -54,10 +59,10 @@ def regrets(
     `by_class` is scratch space, WIDTH wide, for each row of `out`.
     """
     by_class[:] = np.inf
-    for i in range(0, planes.shape[1], WIDTH):
+    for i in range(0, features.shape[1], WIDTH):
         least = own = fill(np.float32(np.inf))
         for centre in range(len(centres)):
-            squares = squared_distance(planes, i, centres, centre)
+            squares = squared_distance(features, i, centres, centre) + offsets[centre]
             own = minimum(squares, own) if centre and owners[centre] == owners[centre - 1] else squares
             least = minimum(squares, least)
             store(by_class, (owners[centre] - 1, 0), own)

@@ -92,38 +92,38 @@ def _unpack_any(values: np.ndarray, scaling: np.ndarray, runs: np.ndarray, out: 
 
 
 @kernel
-def to_cone(planes: np.ndarray) -> None:
+def to_cone(features: np.ndarray) -> None:
     """RGB to value and two axes of chroma: the HSV cone, with a hexagon for its circle."""
-    for i in range(0, planes.shape[1], WIDTH):
-        red, green, blue = load(planes, (0, i)), load(planes, (1, i)), load(planes, (2, i))
-        store(planes, (0, i), maximum(red, maximum(green, blue)))
-        store(planes, (1, i), red - (green + blue) * 0.5)
-        store(planes, (2, i), (green - blue) * 0.8660254)
+    for i in range(0, features.shape[1], WIDTH):
+        red, green, blue = load(features, (0, i)), load(features, (1, i)), load(features, (2, i))
+        store(features, (0, i), maximum(red, maximum(green, blue)))
+        store(features, (1, i), red - (green + blue) * 0.5)
+        store(features, (2, i), (green - blue) * 0.8660254)
 
 
 @kernel
-def to_logarithm(planes: np.ndarray, offset: float) -> None:
-    for plane in range(len(planes)):
-        for i in range(0, planes.shape[1], WIDTH):
-            store(planes, (plane, i), log(maximum(load(planes, (plane, i)), 0) + offset))
+def to_logarithm(features: np.ndarray, offset: float) -> None:
+    for plane in range(len(features)):
+        for i in range(0, features.shape[1], WIDTH):
+            store(features, (plane, i), log(maximum(load(features, (plane, i)), 0) + offset))
 
 
 @kernel
-def compress(planes: np.ndarray, knees: np.ndarray) -> None:
+def compress(features: np.ndarray, knees: np.ndarray) -> None:
     """Leave each plane alone up to its floor; about its knee above that, turn from a line into a logarithm."""
-    for plane in range(len(planes)):
+    for plane in range(len(features)):
         floor, knee = knees[plane, 0], knees[plane, 1]
-        for i in range(0, planes.shape[1] if knee > 0 else 0, WIDTH):
-            value = load(planes, (plane, i))
-            store(planes, (plane, i), minimum(value, floor) + log(maximum(value - floor, 0) * (1 / knee) + 1) * knee)
+        for i in range(0, features.shape[1] if knee > 0 else 0, WIDTH):
+            value = load(features, (plane, i))
+            store(features, (plane, i), minimum(value, floor) + log(maximum(value - floor, 0) * (1 / knee) + 1) * knee)
 
 
 @kernel
-def project(planes: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+def project(features: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
     """`matrix @ planes`, without BLAS, whose threads would multiply with ours."""
-    for i in range(0, planes.shape[1], WIDTH):
+    for i in range(0, features.shape[1], WIDTH):
         for row in range(len(matrix)):
             mixed = fill(np.float32(0))
-            for c in range(len(planes)):
-                mixed += load(planes, (c, i)) * matrix[row, c]
+            for c in range(len(features)):
+                mixed += load(features, (c, i)) * matrix[row, c]
             store(out, (row, i), mixed)

@@ -9,17 +9,19 @@ from .nearest import squared_distance
 
 
 @kernel
-def embed(planes: np.ndarray, landmarks: np.ndarray, projection: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
+def embed(
+    features: np.ndarray, landmarks: np.ndarray, projection: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
     """unit(exp(−distance² to the landmarks) · `projection`), where `sums` adds up each of its columns.
 
     The nearest landmark's distance is taken off, which cancels and so prevents underflow. Affinities
     are held less 1, since under a wide kernel all that tells pixels apart is how far they fall short of it.
     """
     affinities = np.empty((len(landmarks), WIDTH), np.float32)
-    for i in range(0, planes.shape[1], WIDTH):
+    for i in range(0, features.shape[1], WIDTH):
         least = fill(np.float32(np.inf))
         for landmark in range(len(landmarks)):
-            squares = squared_distance(planes, i, landmarks, landmark)
+            squares = squared_distance(features, i, landmarks, landmark)
             least = minimum(squares, least)
             store(affinities, (landmark, 0), squares)
         for landmark in range(len(landmarks)):

@@ -12,8 +12,8 @@ from .moves import load_short
 @kernel
 def _ward_cost(means: np.ndarray, sizes: np.ndarray, a: int, b: int) -> float:
     squares = 0.0
-    for plane in range(means.shape[1]):
-        squares += (means[a, plane] - means[b, plane]) ** 2
+    for feature in range(means.shape[1]):
+        squares += (means[a, feature] - means[b, feature]) ** 2
     return sizes[a] * sizes[b] / (sizes[a] + sizes[b]) * squares
 
 
@@ -37,8 +37,8 @@ def ward(means: np.ndarray, sizes: np.ndarray, merges: np.ndarray, costs: np.nda
                 a = node
         b = partners[a]
         merges[turn, 0], merges[turn, 1], costs[turn] = a, b, least[a]
-        for plane in range(means.shape[1]):
-            means[a, plane] += (means[b, plane] - means[a, plane]) * sizes[b] / (sizes[a] + sizes[b])
+        for feature in range(means.shape[1]):
+            means[a, feature] += (means[b, feature] - means[a, feature]) * sizes[b] / (sizes[a] + sizes[b])
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
         for node in range(count):  # a merge brings no other cluster closer, so only these must look again
             if node == a or partners[node] == a or partners[node] == b:

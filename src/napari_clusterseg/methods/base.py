@@ -1,71 +1,81 @@
-"""What a method is: its settings, a way to learn clusters, and a way to label one tile."""
+"""What a method is: its settings, a way to fit a classifier, and the stages by which one tile gets its labels."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
+from ..classify.base import Classifier, Outputs
+from ..classify.potts import Potts, potts_halo
 from ..core.frozen import setting
+from ..core.job import Job
 from ..core.seeds import MAX_CLASSES
+from ..core.settings import documented
+from ..features.choosing.training_data import TrainingData
 from ..features.options import FeatureOptions
-from ..features.space import FeatureTile
-from ..features.study import Study
+from ..features.sampling.seed_sample import SeededImage
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing
-from .clusters import Clusters, vote_reach
-from .seeding import Seeding
 
 FINAL = "optimized labels"
-Outputs = Mapping[str, Callable[[], np.ndarray]]  # flattened planes by name, computed when called
 
 
 @dataclass(frozen=True)
 class FitResult:
-    """Clusters for any count, without another look at the image."""
+    """A classifier for any count of classes, without another look at the image."""
 
-    cut: Callable[[int], Clusters]
-    costs: np.ndarray | None = None  # of the merge that leaves 1, 2, ... clusters
-    count: int | None = None  # where seeds or the image's few values settle it, whatever was asked
-    unasked: int | None = None  # the method's own count, in place of the shared rule's
-    seeded: bool = False
+    cut: Callable[[int, Job], Classifier]
+    data: TrainingData | None = None  # where the method has added feature steps of its own
+    merge_costs: np.ndarray | None = None  # of the merge that leaves 1, 2, ... clusters
+    fixed_count: int | None = None  # where seeds or the image's few values settle it, whatever was asked
+    own_count: int | None = None  # where the method finds it, in place of the shared rule
     names: Mapping[int, str] = field(default_factory=dict)
     points: Callable[[], dict[str, np.ndarray]] = field(default=dict)  # rows of (frame, z, y, x) worth showing
 
 
 class Method(FeatureOptions):
+    """The base of every method. An instance is its settings, and never changes."""
+
     slug: ClassVar[str]
     title: ClassVar[str]
-    stages: ClassVar[tuple[str, ...]]  # in order, ending with FINAL
+    summary: ClassVar[str]  # the docstring as written, to which the settings are added
+    stages: ClassVar[tuple[str, ...]] = (FINAL,)  # in order, ending with FINAL
     class_stages: ClassVar[tuple[str, ...]] = (FINAL,)  # numbered as the classes are
     region_stages: ClassVar[tuple[str, ...]] = ()  # numbered in each tile, and joined across tiles
     maps: ClassVar[tuple[str, ...]] = ()  # further outputs, shown as images
     point_sets: ClassVar[tuple[str, ...]] = ()  # sets of places that the fit singles out, shown as points
     takes_seeds: ClassVar[bool] = False
-    learns: ClassVar[type[Clusters]] = Clusters
-    paper: ClassVar[dict[str, Any]] = {}  # the published settings
+    paper: ClassVar[dict[str, object]] = {}  # the published settings
 
     n_classes: int | None = setting(
         None, "Classes", "How many classes to find. Auto finds the count.", basic=True, ge=1, le=MAX_CLASSES
     )
     vote_strength: float = setting(
         8.0,
-        "Clean-up",
+        "Vote strength",
         "How strongly neighbours pull a doubtful pixel into their class. 0 turns the vote off.",
         ge=0,
         le=50,
     )
+    reject: bool = setting(False, "Reject", "Leave pixels that resemble no class unlabelled, at 0.")
     max_iterations: int = setting(100, "Iterations", "The most rounds that fitting may take.", ge=1, le=10_000)
 
     @classmethod
-    def published(cls, **changes: Any) -> Self:
+    def __pydantic_init_subclass__(cls, **options: object) -> None:
+        cls.summary = inspect.cleandoc(cls.__doc__ or "")
+        cls.__doc__, cls.__signature__ = documented(cls)
+
+    @classmethod
+    def published(cls, **changes: object) -> Self:
         """The paper's algorithm with the paper's values, apart from any `changes`."""
         raw = {"differ_by": "brightness", "shading": "off", "balance": False, "smoothing": 0.0}
-        return cls(**raw | cls.paper | changes)
+        return cls.model_validate(raw | cls.paper | changes)
 
     @property
     def gives_regions(self) -> bool:
-        """Whether labels are connected regions, merged from the first of `region_stages`."""
+        """Whether labels are connected regions, each with a number of its own, in place of classes."""
         return False
 
     @property
@@ -79,34 +89,33 @@ class Method(FeatureOptions):
 
     @property
     def feature_options(self) -> FeatureOptions:
-        """The settings that choose the space. Regions are local, so for them Auto leaves the light alone."""
+        """The settings that choose the features. Regions are local, so for them Auto leaves the light alone."""
         if not self.gives_regions:
             return self
         plain = {"differ_by": "brightness", "shading": "off"}
         return self.replace(**{name: value for name, value in plain.items() if getattr(self, name) == "auto"})
 
-    def learn(self, study: Study) -> FitResult:
-        """Fit on the study's sample. May replace its space."""
+    def fit(self, data: TrainingData, job: Job) -> FitResult:
         raise NotImplementedError
 
-    def learns_like(self, other: Self) -> bool:
-        """Whether a ladder learnt by `other`, which differs only in its count, is the one that this would learn."""
+    def fits_like(self, other: Self) -> bool:
+        """Whether the fit of `other`, which differs only in its count, is the one that this would give."""
         return True
 
-    def learn_from_seeds(self, study: Study, seedings: Sequence[Seeding]) -> FitResult:
+    def fit_seeds(self, data: TrainingData, seeded: Sequence[SeededImage], job: Job) -> FitResult:
         raise NotImplementedError
 
-    def reach(self, relative_spacing: RelativeSpacing) -> Extent:
-        """The halo that `label` needs, beyond that of the features."""
-        return vote_reach(relative_spacing)
+    def halo(self, spacing: RelativeSpacing) -> Extent:
+        """What `label` needs around a tile, beyond the features and the classifier."""
+        return potts_halo(spacing)
 
-    def label(self, tile: FeatureTile, clusters: Any) -> Outputs:
-        """Every stage and map of one tile, with "confidence"."""
-        raise NotImplementedError
+    def label(self, potts: Potts) -> Outputs:
+        """Every stage and map of one tile."""
+        return {FINAL: potts.smoothed}
 
-    def note_if_unconverged(self, study: Study, converged: bool) -> None:
+    def note_if_unconverged(self, converged: bool, job: Job) -> None:
         if not converged:
-            study.job.note(f"The fit did not converge in {self.max_iterations} iterations. Allow more.")
+            job.note(f"The fit did not converge in {self.max_iterations} iterations. Allow more.")
 
     def __repr__(self) -> str:
         changed = self.model_dump(exclude_defaults=True)

@@ -1,19 +1,22 @@
 """Incomplete k-means with category optimisation. docs/methods/incomplete-kmeans.md has the algorithm."""
 
 import math
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from ..classify.base import Outputs
+from ..classify.nearest_centre import CentreCosts, NearestCentre
+from ..classify.potts import Potts
+from ..clustering.points import WeightedPoints
 from ..core.frozen import setting
-from ..features.space import FeatureTile
-from ..features.study import Study
+from ..core.job import Job
+from ..features.choosing.training_data import TrainingData
+from ..features.tile import FeatureTile
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing, halo_of
-from .base import FINAL, FitResult, Method, Outputs
-from .clusters import Clusters, Decision
-from .finish import finish, histogram
-from .points import WeightedPoints
+from .base import FINAL, FitResult, Method
+from .centres import converge, histogram
 
 _WINDOW_RADIUS = 4
 _SHARE_TO_KEEP = 30 / 81
@@ -25,7 +28,7 @@ class IncompleteKMeans(Method):
     slug = "incomplete-kmeans"
     title = "Incomplete k-means"
     stages = class_stages = ("incomplete clusters", "completed clusters", FINAL)
-    paper: ClassVar[dict[str, Any]] = {"colour": "hsv", "radius_rule": "mean", "vote": "window", "bins": 32}
+    paper: ClassVar[dict[str, object]] = {"colour": "hsv", "radius_rule": "mean", "vote": "window", "bins": 32}
 
     radius_rule: Literal["none", "nearest", "mean", "overall"] = setting(
         "none",
@@ -38,54 +41,53 @@ class IncompleteKMeans(Method):
     )
     bins: int | None = setting(None, "Bins", "Histogram cells along each feature.", ge=2, le=1024)
 
-    def learn(self, study: Study) -> FitResult:
-        sample = study.sample
-        cells = histogram(sample, self.bins)
+    def fit(self, data: TrainingData, job: Job) -> FitResult:
+        cells = histogram(data.sample, self.bins)
 
-        def cut(count: int) -> Clusters:
+        def cut(count: int, job: Job) -> NearestCentre:
             if self.radius_rule == "none":
-                centres = finish(cells.levelled().random_starts(count), cells, count, self, study)
+                starts = cells.sqrt_weighted().random_starts(count)
+                centres, converged = converge(starts, cells, count, self.max_iterations, data)
             else:
                 centres, converged = self._cluster_incompletely(cells, count)
-                self.note_if_unconverged(study, converged)
-            return Clusters.dark_to_bright(centres, sample)
+            self.note_if_unconverged(converged, job)
+            return NearestCentre.dark_to_bright(centres, data.sample)
 
         return FitResult(cut)
 
     def _cluster_incompletely(self, cells: WeightedPoints, count: int) -> tuple[np.ndarray, bool]:
-        centres = cells.spaced(count, 1.0)
+        centres = cells.maximin(count, 1.0)
         for _ in range(self.max_iterations):
-            decided, before = in_one_box(cells.planes, centres, self.radius_rule), centres.copy()
+            decided, before = in_one_box(cells.features, centres, self.radius_rule), centres.copy()
             for number in np.unique(decided[decided > 0]):
                 members = decided == number
-                centres[number - 1] = np.average(cells.planes[:, members], axis=1, weights=cells.weights[members])
+                centres[number - 1] = np.average(cells.features[:, members], axis=1, weights=cells.weights[members])
             if np.abs(centres - before).max() < 1e-5:
                 return centres, True
         return centres, False
 
-    def reach(self, relative_spacing: RelativeSpacing) -> Extent:
-        return halo_of(_WINDOW_RADIUS, relative_spacing) if self.vote == "window" else super().reach(relative_spacing)
+    def halo(self, spacing: RelativeSpacing) -> Extent:
+        return halo_of(_WINDOW_RADIUS, spacing) if self.vote == "window" else super().halo(spacing)
 
-    def label(self, tile: FeatureTile, clusters: Clusters) -> Outputs:
-        decision = Decision(tile, clusters, self.vote_strength)
+    def label(self, potts: Potts) -> Outputs:
+        costs, tile = potts.costs, potts.costs.tile
+        assert isinstance(costs, CentreCosts)
 
         def incomplete() -> np.ndarray:
             if self.radius_rule == "none":
-                return decision.certain
-            return tile.masked(in_one_box(tile.smooth, clusters.centres, self.radius_rule))
+                return potts.decided
+            return tile.masked(in_one_box(tile.smooth, costs.centres.centres, self.radius_rule))
 
         def completed() -> np.ndarray:
             decided = incomplete()
-            return decided + (decided == 0) * decision.first_guess
+            return np.where(decided, decided, costs.first_guess)
 
         def optimized() -> np.ndarray:
             if self.vote == "window":
-                return window_vote(completed() * tile.present(), tile, clusters.count)
-            return decision.settled(None if self.radius_rule == "none" else completed())
+                return window_vote(completed() * tile.present(), tile, costs.centres.numbers[-1])
+            return potts.smoothed(None if self.radius_rule == "none" else completed())
 
-        return dict(
-            zip((*self.stages, "confidence"), (incomplete, completed, optimized, decision.confidence), strict=True)
-        )
+        return dict(zip(self.stages, (incomplete, completed, optimized), strict=True))
 
 
 def radii(centres: np.ndarray, rule: str) -> np.ndarray:
@@ -97,11 +99,11 @@ def radii(centres: np.ndarray, rule: str) -> np.ndarray:
     return {"nearest": gaps.min(axis=1), "mean": gaps.mean(axis=1), "overall": np.full(count, gaps.mean())}[rule] / 2
 
 
-def in_one_box(planes: np.ndarray, centres: np.ndarray, rule: str) -> np.ndarray:
+def in_one_box(features: np.ndarray, centres: np.ndarray, rule: str) -> np.ndarray:
     """The number of the one centre whose box holds each value; 0 where none or several do."""
-    boxes, number = np.zeros((2, planes.shape[1]), np.uint8)
+    boxes, number = np.zeros((2, features.shape[1]), np.uint8)
     for index, (centre, radius) in enumerate(zip(centres, radii(centres, rule), strict=True)):
-        inside = (np.abs(planes - centre[:, None]) <= radius).all(axis=0)
+        inside = (np.abs(features - centre[:, None]) <= radius).all(axis=0)
         boxes += inside
         number[inside] = index + 1
     return number * (boxes == 1)
@@ -111,8 +113,8 @@ def window_vote(labels: np.ndarray, tile: FeatureTile, count: int) -> np.ndarray
     """A pixel keeps a label that fills over 30/81 of its window; any other takes the commonest."""
     from scipy.ndimage import uniform_filter
 
-    labels = labels.reshape(tile.windows.dims)
-    sides = (1, *(2 * radius + 1 for radius in halo_of(_WINDOW_RADIUS, tile.windows.relative_spacing)))
+    labels = labels.reshape(tile.batch.dims)
+    sides = (1, *(2 * radius + 1 for radius in halo_of(_WINDOW_RADIUS, tile.batch.relative_spacing)))
     own, most, voters = np.zeros((3, *labels.shape))
     commonest = labels
     for label in range(1, count + 1):

@@ -1,13 +1,14 @@
 """Mean shift, then Ward merging. docs/methods/meanshift-ward.md has the algorithm."""
 
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from ..classify.base import Costs, Outputs
+from ..classify.potts import Potts
 from ..core.frozen import setting
-from ..kernels.vote import sweep
+from ..kernels.potts import icm_sweep
 from .base import FINAL
-from .clusters import Decision
 from .meanshift import MeanShift
 
 
@@ -20,7 +21,7 @@ class MeanShiftWard(MeanShift):
     class_stages = ("merged regions", FINAL)
     region_stages = ("pre-segmentation",)
     maps = ("filtered",)
-    paper: ClassVar[dict[str, Any]] = {
+    paper: ClassVar[dict[str, object]] = {
         "colour": "luv",
         "spatial_radius": 9,
         "range_bandwidth": 8,
@@ -37,12 +38,15 @@ class MeanShiftWard(MeanShift):
         "Weighted brings back detail that is smaller than a region. Four-neighbour only removes specks.",
     )
 
-    def clean_up(self, decision: Decision) -> np.ndarray:
-        if self.vote == "weighted":
-            return decision.settled()
-        # One and a half votes for the pixel's own label and one for each face neighbour's, doubled.
-        labels, offsets = decision.first_guess, decision.tile.windows.offsets
-        regrets = 2 * (np.arange(1, decision.clusters.count + 1)[:, None] != labels).astype(np.uint8)
-        votes, cleaned = 2 * (np.arange(4) < len(offsets)).astype(np.uint8), np.empty_like(labels)
-        sweep(labels * decision.tile.present(), regrets, np.pad(offsets, (0, 4 - len(offsets))), votes, cleaned)
-        return cleaned
+    def label(self, potts: Potts) -> Outputs:
+        outputs = super().label(potts)
+        return outputs if self.vote == "weighted" else {**outputs, FINAL: lambda: _four_neighbour_vote(potts.costs)}
+
+
+def _four_neighbour_vote(costs: Costs) -> np.ndarray:
+    """One and a half votes for the pixel's own label, and one for each face neighbour's. Both are doubled here."""
+    labels, offsets = costs.first_guess, costs.tile.batch.offsets
+    unary_costs = np.where(np.arange(1, int(labels.max()) + 1)[:, None] == labels, 0, 2).astype(np.uint8)
+    weights, voted = np.where(np.arange(4) < len(offsets), 2, 0).astype(np.uint8), np.empty_like(labels)
+    icm_sweep(labels * costs.tile.present(), unary_costs, np.pad(offsets, (0, 4 - len(offsets))), weights, voted)
+    return voted

@@ -2,18 +2,18 @@
 
 from typing import ClassVar
 
-import numpy as np
-
+from ..classify.nearest_centre import NearestCentre
+from ..clustering.points import WeightedPoints
 from ..core.frozen import setting
-from ..features.sample import PixelSample
+from ..features.sampling.pixel_sample import PixelSample
 from .base import Method
-from .points import WeightedPoints
 
-_COLOURS = 32
+_COLOURS, _GREYS, _PALETTE_ROUNDS = 32, 16, 8
+_LEAST_PIXELS, _LEAST_IF_CONNECTED = 20, 60
 
 
 class RegionalMethod(Method):
-    """With `connected`, the engine merges the pieces of the output `leaves`, comparing them by the centres."""
+    """With `connected`, the engine merges the connected components of the output `leaves`."""
 
     leaves: ClassVar[str]
 
@@ -38,7 +38,7 @@ class RegionalMethod(Method):
 
     @property
     def least_pixels(self) -> int:
-        return self.min_size or (60 if self.connected else 20)
+        return self.min_size or (_LEAST_IF_CONNECTED if self.connected else _LEAST_PIXELS)
 
     @property
     def merges_unasked(self) -> bool:
@@ -46,11 +46,8 @@ class RegionalMethod(Method):
         return True
 
 
-def region_colours(sample: PixelSample) -> np.ndarray:
-    """The colours whose histograms tell regions apart."""
-    return (
-        WeightedPoints.of(sample.raw)
-        .pooled()
-        .levelled()
-        .quantised(_COLOURS if len(sample.raw) > 1 else _COLOURS // 2, 8)
-    )
+def region_palette(sample: PixelSample) -> NearestCentre:
+    """The colours whose histograms tell connected regions apart."""
+    count = _COLOURS if len(sample.raw) > 1 else _GREYS
+    colours = WeightedPoints.of(sample.raw).binned().sqrt_weighted().quantised(count, _PALETTE_ROUNDS)
+    return NearestCentre.dark_to_bright(colours, sample)

@@ -1,18 +1,21 @@
 """From a few seeds to a feature space and the prototypes of each class."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from ..classify.nearest_centre import NearestCentre
+from ..clustering import diagonal_lda as metric
+from ..clustering.competitive import Competition, with_seeds
+from ..clustering.points import WeightedPoints, nearest, squared_distances
+from ..core.job import Job
 from ..core.seeds import MAX_CLASSES
-from ..features.scales import bank_kinds
-from ..features.space import FeatureExtractor
-from ..features.study import Study
-from . import metric
-from .count import count_classes
-from .fuzzy import Competition, with_seeds
-from .points import WeightedPoints, nearest, squared_distances
-from .seeding import SeedFeatures, Seeding, seed_features
+from ..features.choosing.class_count import count_classes
+from ..features.choosing.training_data import TrainingData
+from ..features.extractor import FeatureExtractor
+from ..features.sampling.seed_sample import SeededImage, SeedFeatures, seed_features
+from ..features.steps.multiscale import Multiscale
+from ..features.steps.projection import Projection
+from ..features.steps.ridges import Ridges
+from ..features.steps.texture import Texture
 
 # How far each kind of feature is believed before the seeds speak, and where the image itself points to a kind.
 _PRIORS = {
@@ -30,14 +33,6 @@ _CLEAR_GAP = 9  # standard deviations
 _SEED_WEIGHT = 4  # all the seeds together, against the whole sample
 
 
-class Learnt(NamedTuple):
-    initial: np.ndarray
-    centres: np.ndarray
-    owners: np.ndarray
-    noise: float
-    doubtful: np.ndarray  # rows of (frame, z, y, x)
-
-
 def with_rest(seeds: SeedFeatures, sample: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The seeds' values and numbers. If all are one class, clusters that hold none of them become the next.
 
@@ -48,9 +43,9 @@ def with_rest(seeds: SeedFeatures, sample: np.ndarray, rows: np.ndarray, count: 
         return seeds.values, seeds.numbers
     points = WeightedPoints.of(sample[rows])
     for clusters in range(max(2, count), max(2, count) + 6):
-        centres = points.pooled().best_centres(clusters, 30)[0]
-        held = np.bincount(nearest(WeightedPoints.of(seeds.values.T[rows]).planes, centres), minlength=clusters)
-        members = nearest(points.planes, centres)
+        centres = points.binned().best_centres(clusters, 30)[0]
+        held = np.bincount(nearest(WeightedPoints.of(seeds.values.T[rows]).features, centres), minlength=clusters)
+        members = nearest(points.features, centres)
         free = [np.flatnonzero(members == cluster) for cluster in np.flatnonzero(held <= 0.1 * held.sum())]
         if rest := [index[:: -(-len(index) // 12)] for index in free if len(index)]:
             chosen = np.concatenate(rest)
@@ -59,13 +54,18 @@ def with_rest(seeds: SeedFeatures, sample: np.ndarray, rows: np.ndarray, count: 
     return seeds.values, seeds.numbers
 
 
-def learn_prototypes(study: Study, seedings: list[Seeding], competition: Competition) -> Learnt:
-    """Set the study's space to a metric over multiscale features, and find prototypes in it."""
-    pattern, one_class = (study.space.pattern, len({n for s in seedings for n in np.unique(s.seeds.numbers)}) == 1)
-    count = count_classes(study) if one_class else 0
-    space = _few_planes(study, seedings, count).replace(pattern="scales", metric=None, smoothing=0.0)
-    kinds = np.array(bank_kinds(space.channels if space.mix is None else len(space.mix)))
-    seeds, sample = seed_features(space, study, seedings), study.look(space).raw
+def learn_prototypes(
+    data: TrainingData, seedings: list[SeededImage], competition: Competition, job: Job
+) -> tuple[TrainingData, NearestCentre, np.ndarray]:
+    """A metric over multiscale features, the prototypes under it, and where the doubtful seeds lie."""
+    ridges = data.extractor.find(Ridges)
+    pattern = f"{ridges.lines} lines" if ridges else "texture" if data.extractor.find(Texture) else "none"
+    count = count_classes(data) if len({n for s in seedings for n in np.unique(s.seeds.numbers)}) == 1 else 0
+    base = _few_planes(data, seedings, count, job)
+    data = data.with_extractor(base.then(Multiscale()).replace(smoothing=0.0))
+    names = list(_PRIORS)
+    kinds = np.array([level for level in names[:4] for _ in range(base.n_features)] + names[4:])
+    seeds, sample = seed_features(data.extractor, data.sampler, seedings, job), data.sample.raw
     sample = sample[:, :: len(sample.T) // _SAMPLE + 1].astype(float)
     favoured = np.isin(kinds, _FAVOURED[pattern])
     values, numbers = with_rest(seeds, sample, favoured, count)
@@ -74,16 +74,13 @@ def learn_prototypes(study: Study, seedings: list[Seeding], competition: Competi
     standard, classes = (values - mean) / spread, np.unique(numbers, return_inverse=True)[1]
     looks = metric.find_looks(values[:, favoured] / np.linalg.norm(spread[favoured]), classes)
     priors = _priors(kinds, spread) if pattern == "none" else np.where(favoured, 1, 0.01)
-    doubtful = metric.find_doubtful(standard, looks, classes, priors, study.job)
+    doubtful = metric.find_doubtful(standard, looks, classes, priors, job)
     values, numbers, looks = values[~doubtful], numbers[~doubtful], looks[~doubtful]
-    priors = _sharpened(priors, kinds, values, looks, study.look(space).raw_rise)
+    priors = _sharpened(priors, kinds, values, looks, data.sample.raw_differences)
     matrix = metric.projection(standard[~doubtful], looks, priors) / spread
 
-    # The last feature is 0 everywhere: a centre's offset along it is a handicap for its class.
-    study.narrow(space, np.vstack([matrix, np.zeros(len(kinds))]))
-    return _compete(matrix @ sample, values @ matrix.T, looks, numbers, competition)._replace(
-        doubtful=seeds.where[doubtful[: len(seeds.where)]]
-    )
+    classifier = _compete(matrix @ sample, values @ matrix.T, looks, numbers, competition)
+    return data.projected(matrix), classifier, seeds.where[doubtful[: len(seeds.where)]]
 
 
 def _priors(kinds: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -94,38 +91,46 @@ def _priors(kinds: np.ndarray, spread: np.ndarray) -> np.ndarray:
 
 
 def _sharpened(
-    priors: np.ndarray, kinds: np.ndarray, values: np.ndarray, looks: np.ndarray, rises: np.ndarray
+    priors: np.ndarray, kinds: np.ndarray, values: np.ndarray, looks: np.ndarray, differences: np.ndarray
 ) -> np.ndarray:
     """Where a sharp level parts the looks by itself, wider features could only blur their borders."""
     for kind in ("raw", "fine"):
         own = kinds == kind
         means = metric.means_of(values[:, own], looks)
         scatter = metric.variance_within(values[:, own], looks).sum()
-        noise = max(scatter, 2 * np.median(rises[own].sum(axis=0)) * (0.4 if kind == "raw" else 1))
+        noise = max(scatter, 2 * np.median(differences[own].sum(axis=0)) * (0.4 if kind == "raw" else 1))
         gaps = squared_distances(means.T, means)[np.triu_indices(len(means), 1)]
         if len(gaps) and gaps.min() > _CLEAR_GAP**2 * noise:
             return np.where(own, 1, 1e-3 * priors)
     return priors
 
 
-def _few_planes(study: Study, seedings: list[Seeding], count: int) -> FeatureExtractor:
-    """The space before any pattern, with many channels reduced to the mixtures that part the seeds."""
-    space = study.space.replace(pattern="none", metric=None)
-    if space.channels <= _MOST_PLANES or study.space.pattern != "none":
-        return space
-    space = space.replace(mix=np.diag(study.weights) if study.weights else None)
-    sample = study.look(space).smooth
-    values, numbers = with_rest(seed_features(space, study, seedings), sample, np.full(len(sample), True), count)
+def _few_planes(data: TrainingData, seedings: list[SeededImage], count: int, job: Job) -> FeatureExtractor:
+    """The features before any pattern, with many channels reduced to the mixtures that part the seeds."""
+    extractor = data.extractor
+    if not extractor.is_pointwise:
+        return extractor.replace(steps=extractor.steps[:-2])
+    if extractor.channels <= _MOST_PLANES:
+        return extractor
+    last = extractor.steps[-1] if extractor.steps else None
+    weights = np.ones(extractor.channels)
+    if isinstance(last, Projection):
+        if last.matrix.shape[0] == last.matrix.shape[1] and not (last.matrix - np.diag(np.diag(last.matrix))).any():
+            weights = np.diag(last.matrix)
+        extractor = extractor.replace(steps=extractor.steps[:-1])
+    weighted = extractor.then(Projection(matrix=np.diag(weights)))
+    sample, seeds = data.sampler.sample(weighted).smooth, seed_features(weighted, data.sampler, seedings, job)
+    values, numbers = with_rest(seeds, sample, np.full(len(sample), True), count)
     spread = sample.std(axis=1) + 1e-12
     standard = values / spread
     looks = metric.find_looks(standard / np.sqrt(len(spread)), np.unique(numbers, return_inverse=True)[1])
     mix = metric.projection(standard, looks, np.ones(len(spread)))[: 2 * _MOST_PLANES] / spread
-    return space.replace(mix=mix * (study.weights or 1))
+    return extractor.then(Projection(matrix=mix * weights))
 
 
 def _compete(
     sample: np.ndarray, seeds: np.ndarray, looks: np.ndarray, numbers: np.ndarray, competition: Competition
-) -> Learnt:
+) -> NearestCentre:
     """Each look starts with a few prototypes, which compete for the sample while the seeds hold them."""
     starts = [
         WeightedPoints.of(seeds[looks == look].T).quantised(
@@ -134,7 +139,7 @@ def _compete(
         for look in range(looks.max() + 1)
     ]
     teams = np.repeat(np.arange(len(starts)), [len(start) for start in starts])
-    cells = WeightedPoints.of(sample).pooled()
+    cells = WeightedPoints.of(sample).binned()
     held = _SEED_WEIGHT * sample.shape[1] / len(starts) / np.bincount(looks)[looks]
     points, allowed = with_seeds(cells, seeds, held, teams[:, None] == looks)
     outcome = competition.run(points, np.vstack(starts), teams, allowed)
@@ -146,10 +151,14 @@ def _compete(
     handicaps = _handicaps(cells, means, noise)
     owners = np.zeros(len(means), np.uint8)
     owners[looks] = numbers
-    centres = np.column_stack([centres, np.sqrt(handicaps[teams])])
     order = np.argsort(owners[teams], kind="stable")
-    initial = np.pad(np.vstack(starts), ((0, 0), (0, 1)))
-    return Learnt(initial, centres[order], owners[teams][order], float(noise), np.empty((0, 4), int))
+    return NearestCentre(
+        centres=centres[order],
+        owners=owners[teams][order],
+        noise=float(noise),
+        offsets=handicaps[teams][order],
+        stages={"initial clusters": np.vstack(starts), "surviving clusters": centres[order]},
+    )
 
 
 def _handicaps(cells: WeightedPoints, means: np.ndarray, noise: float) -> np.ndarray:
@@ -157,7 +166,7 @@ def _handicaps(cells: WeightedPoints, means: np.ndarray, noise: float) -> np.nda
 
     Clicks are as many in a rare class as in a common one; the shares come from a mixture fitted to the image.
     """
-    squares = squared_distances(cells.planes, means)
+    squares = squared_distances(cells.features, means)
     likelihoods = np.exp((squares.min(axis=0) - squares) / (2 * noise))
     shares = np.full(len(means), 1 / len(means))
     for _ in range(8):

@@ -1,22 +1,22 @@
 """Nyström spectral clustering with affinity propagation. docs/methods/spectral-affinity.md has the algorithm."""
 
-from functools import cache
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
+from ..classify.base import Outputs
+from ..classify.potts import Potts
+from ..classify.spectral import EmbeddedCosts
+from ..clustering.points import nearest
 from ..core.frozen import setting
-from ..features.space import FeatureTile
-from ..features.study import Study
+from ..core.job import Job
+from ..features.choosing.class_count import count_classes
+from ..features.choosing.training_data import TrainingData
 from ..tiling.components import link, without_small
 from ..tiling.masked_image import halo_of
-from .base import FINAL, FitResult, Outputs
-from .clusters import Decision
-from .count import count_classes
-from .nystroem import place
-from .points import nearest
-from .regional import RegionalMethod, region_colours
-from .spectrum import MOST_LANDMARKS, SpectralClusters, Spectrum
+from .base import FINAL, FitResult
+from .regional import RegionalMethod
+from .spectrum import MOST_LANDMARKS, Spectrum
 
 
 class SpectralAffinity(RegionalMethod):
@@ -25,11 +25,10 @@ class SpectralAffinity(RegionalMethod):
     slug = "spectral-affinity"
     title = "Spectral + affinity propagation"
     stages = ("landmark cells", "exemplar clusters", FINAL)
-    leaves = "pieces"
+    leaves = "components"
     maps = ("eigenvectors",)
     point_sets = ("landmarks", "exemplars")
-    learns = SpectralClusters
-    paper: ClassVar[dict[str, Any]] = {
+    paper: ClassVar[dict[str, object]] = {
         "colour": "channels",
         "standardise": True,
         "position_weight": 1.0,
@@ -85,53 +84,38 @@ class SpectralAffinity(RegionalMethod):
     def belongs_to_image(self) -> bool:
         return self.connected or self.position > 0
 
-    def learns_like(self, other: Self) -> bool:
+    def fits_like(self, other: Self) -> bool:
         return self.connected  # otherwise the count sets the width of the kernel
 
-    def learn(self, study: Study) -> FitResult:
-        count = 1 if self.connected else self.n_classes or count_classes(study)
-        spectrum = Spectrum(self, study, count)
+    def fit(self, data: TrainingData, job: Job) -> FitResult:
+        count = 1 if self.connected else self.n_classes or count_classes(data)
+        spectrum = Spectrum(self, data, count, job)
         if self.connected:
-            fields: dict[str, Any] = {
-                "embedding": spectrum.embedding,
-                "exemplars": spectrum.exemplars,
-                "embedded": False,
-            }
-            clusters = SpectralClusters.dark_to_bright(region_colours(study.sample), study.sample, **fields)
-            return FitResult(lambda _: clusters, points=spectrum.points)
-        unasked = len(spectrum.exemplars) if self.grouping == "mean preference" else count
-        return FitResult(spectrum.cut, spectrum.tree.costs[::-1], unasked=unasked, points=spectrum.points)
+            classifier = spectrum.cut(1, job)
+            return FitResult(lambda *_: classifier, points=spectrum.points)
+        own_count = len(spectrum.exemplars) if self.grouping == "mean preference" else count
+        return FitResult(
+            spectrum.cut, merge_costs=spectrum.tree.costs[::-1], own_count=own_count, points=spectrum.points
+        )
 
-    def label(self, tile: FeatureTile, clusters: SpectralClusters) -> Outputs:
-        embedding, windows = clusters.embedding, tile.windows
+    def label(self, potts: Potts) -> Outputs:
+        costs = potts.costs
+        assert isinstance(costs, EmbeddedCosts)
+        tile, batch, classifier = costs.tile, costs.tile.batch, costs.classifier
 
-        def placed(planes: np.ndarray) -> np.ndarray:
-            return place(planes, embedding.scales, windows.coordinates(), windows.frame_shape)
-
-        @cache
-        def embedded() -> np.ndarray:
-            return embedding(placed(tile.smooth))
-
-        @cache
-        def decision() -> Decision:
-            raw = embedding(placed(tile.planes)) if self.vote_strength and tile.smoothing else embedded()
-            return Decision(FeatureTile(windows, raw, tile.valid, 0), clusters, self.vote_strength, embedded())
-
-        def exemplar_clusters() -> np.ndarray:
-            return tile.masked(nearest(embedded(), clusters.exemplars) + 1)
-
-        def pieces() -> np.ndarray:
+        def components() -> np.ndarray:
             # Unsmoothed, or the blur at each edge would make a thin region of its own.
-            sharp = nearest(embedding(placed(tile.planes)), clusters.exemplars)
-            inside = windows.clear_of_edge(halo_of(1, windows.relative_spacing))
-            groups = link(sharp[None], inside & tile.present(), windows.offsets)
-            return without_small(groups, tile.smooth, windows.offsets, self.least_pixels)
+            sharp = nearest(costs.raw, classifier.exemplars)
+            inside = batch.clear_of_edge(halo_of(1, batch.relative_spacing))
+            groups = link(sharp[None], inside & tile.present(), batch.offsets)
+            return without_small(groups, tile.smooth, batch.offsets, self.least_pixels)
 
         return {
-            "landmark cells": lambda: tile.masked(nearest(placed(tile.smooth), embedding.landmarks) + 1),
-            "exemplar clusters": exemplar_clusters,
-            "pieces": pieces,
-            FINAL: lambda: decision().settled(),
-            "confidence": lambda: decision().confidence(),
-            "eigenvectors": lambda: tile.masked(embedded()[:8]),
+            "landmark cells": lambda: tile.masked(
+                nearest(costs.placed(tile.smooth), classifier.embedding.landmarks) + 1
+            ),
+            "exemplar clusters": lambda: tile.masked(nearest(costs.embedded, classifier.exemplars) + 1),
+            "components": components,
+            FINAL: potts.smoothed,
+            "eigenvectors": lambda: tile.masked(costs.embedded[:8]),
         }

@@ -2,20 +2,21 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..classify.nearest_centre import NearestCentre
+from ..classify.spectral import SpectralClassifier
+from ..clustering.affinity_propagation import find_exemplars
+from ..clustering.nystroem import Embedding, nystroem, place
+from ..clustering.points import WeightedPoints, nearest, squared_distances
+from ..clustering.ward import Dendrogram
 from ..core.cached import cached_property
-from ..core.frozen import Matrix
-from ..features.study import Study
-from ..kernels.spectral import propagate
-from .clusters import Clusters
-from .count import interior
-from .finish import converge
-from .nystroem import Embedding, nystroem, place
-from .points import WeightedPoints, nearest, squared_distances
-from .ward import WardTree
+from ..core.job import Job
+from ..features.choosing.class_count import interior
+from ..features.choosing.training_data import TrainingData
+from .centres import converge
 
 if TYPE_CHECKING:
     from .spectral_affinity import SpectralAffinity
@@ -26,44 +27,26 @@ _FAINTEST = 0.1
 _PREFERENCE = 0.0005  # what one more exemplar costs, as a share of the embedding's spread
 
 
-class SpectralClusters(Clusters):
-    """`centres` lie in the embedding or, for connected regions, are the colours that regions are compared by."""
-
-    embedding: Embedding
-    exemplars: Matrix
-    embedded: bool = True
-
-    @property
-    def anchors(self) -> np.ndarray:
-        embedding = self.embedding
-        return (embedding.landmarks / embedding.scales)[:, : embedding.features].astype(np.float32)
-
-    def fits(self, features: int) -> bool:
-        vectors = len(self.embedding.sums)
-        wanted = (features, vectors, vectors if self.embedded else features)
-        return (self.embedding.features, self.exemplars.shape[1], self.centres.shape[1]) == wanted
-
-
 class Spectrum:
-    """The embedding of a study's sample, and its exemplars. Its cost does not grow with the image."""
+    """The embedding of the sample, and its exemplars. Its cost does not grow with the image."""
 
-    def __init__(self, method: "SpectralAffinity", study: Study, count: int) -> None:
-        self.method, self.study, self.count = method, study, count
-        sample, survey = study.sample, study.surveys[0]
+    def __init__(self, method: "SpectralAffinity", data: TrainingData, count: int, job: Job) -> None:
+        self.method, self.data, self.count, self.job = method, data, count, job
+        sample, patches = data.sample, data.sampler.images[0]
         self.on_pixels = method.grouping != "affinity propagation"  # and not on a histogram of them
         scales = self._scales()
         coordinates = list(sample.places.T[1:]) if method.position else []
         self.raw, self.smooth = (
-            place(planes, scales, coordinates, survey.shape) for planes in (sample.raw, sample.smooth)
+            place(features, scales, coordinates, patches.shape) for features in (sample.raw, sample.smooth)
         )
         self.cells = WeightedPoints.of(self.smooth[:, :: len(sample) // _MOST_POINTS + 1])
         if not self.on_pixels and not method.position:
-            self.cells = WeightedPoints.of(self.smooth).pooled()
-        weighted = self.cells.levelled()
+            self.cells = WeightedPoints.of(self.smooth).binned()
+        weighted = self.cells.sqrt_weighted()
         if method.landmarks:
             landmarks = weighted.quantised(method.landmarks)
         else:
-            drawn = min(max(2, math.prod(survey.shape) // 100), MOST_LANDMARKS, len(sample))
+            drawn = min(max(2, math.prod(patches.shape) // 100), MOST_LANDMARKS, len(sample))
             landmarks = self.smooth.T[np.random.default_rng(0).choice(len(sample), drawn, replace=False)]
         self.eigenvalues, vectors = nystroem(weighted, landmarks)
         kept = method.eigenvectors or max(2, count)
@@ -78,13 +61,13 @@ class Spectrum:
             landmarks=landmarks,
             projection=projection,
             sums=projection.sum(axis=0),
-            features=len(sample.raw),
+            n_features=len(sample.raw),
         )
-        self.embedded = WeightedPoints(self.embedding(self.cells.planes), self.cells.weights)
+        self.embedded = WeightedPoints(self.embedding(self.cells.features), self.cells.weights)
 
     def _scales(self) -> np.ndarray:
-        method, variances = self.method, self.study.sample.smooth.var(axis=1).astype(float)
-        axes = np.array(self.study.surveys[0].shape) > 1
+        method, variances = self.method, self.data.sample.smooth.var(axis=1).astype(float)
+        axes = np.array(self.data.sampler.images[0].shape) > 1
         if method.standardise:
             scales = np.append(
                 1 / np.sqrt(variances + 1e-20) * (variances > 0) + (variances == 0), np.full(3, method.position)
@@ -101,46 +84,46 @@ class Spectrum:
         """A share of the spread, and narrower where two classes lie so close that it would join them."""
         if self.count == 1:
             return 0.15
-        cells = interior(self.study.sample).pooled()
-        centres = cells.levelled().best_centres(self.count, 10)[0] * scales
+        cells = interior(self.data.sample).binned()
+        centres = cells.sqrt_weighted().best_centres(self.count, 10)[0] * scales
         gaps = squared_distances(centres.T, centres)[np.triu_indices(self.count, 1)]
         return float(np.clip(0.3 * np.sqrt(gaps.min()), 0.12, 0.3))
 
     @cached_property
     def exemplars(self) -> np.ndarray:
-        method, points = self.method, self.embedded.levelled()
+        method, points = self.method, self.embedded.sqrt_weighted()
         if method.grouping == "k-means":
             return points.best_centres(self.count, method.max_iterations)[0]
         if self.on_pixels:
-            candidates = points.planes.T[:: points.count // _PAPER_ROWS + 1].astype(float)
+            candidates = points.features.T[:: points.count // _PAPER_ROWS + 1].astype(float)
             similarities = -squared_distances(candidates.T, candidates)
             preference = similarities.mean()
         else:
             centres = points.quantised(_CANDIDATES)
-            groups = points.grouped(nearest(points.planes, centres), len(centres))
-            candidates, shares = groups.planes.T.astype(float), groups.weights / groups.weights.sum()
+            groups = points.grouped(nearest(points.features, centres), len(centres))
+            candidates, shares = groups.features.T.astype(float), groups.weights / groups.weights.sum()
             similarities = -shares[:, None] * squared_distances(candidates.T, candidates)
             preference = _PREFERENCE * (shares @ similarities.sum(axis=0)) / 2
         chosen, converged = find_exemplars(similarities, preference, method.max_iterations)
         if not converged:
-            self.study.job.note(f"Affinity propagation did not converge in {method.max_iterations} iterations.")
+            self.job.note(f"Affinity propagation did not converge in {method.max_iterations} iterations.")
         usable = chosen.any() and (converged or self.on_pixels)
         return np.ascontiguousarray((candidates[chosen] if usable else candidates)[:MOST_LANDMARKS], np.float32)
 
     @cached_property
-    def tree(self) -> WardTree:
-        points = self.embedded.levelled()
-        return WardTree.of(points.grouped(nearest(points.planes, self.exemplars), len(self.exemplars)))
+    def tree(self) -> Dendrogram:
+        points = self.embedded.sqrt_weighted()
+        return Dendrogram.of(points.grouped(nearest(points.features, self.exemplars), len(self.exemplars)))
 
-    def cut(self, count: int) -> Clusters:
-        sample, centres = self.study.sample, self.tree.centres(count)
+    def cut(self, count: int, _: Job) -> SpectralClassifier:
+        sample, centres = self.data.sample, self.tree.centres(count)
         if self.method.grouping != "mean preference" or len(centres) < count:
-            centres, _ = converge([centres], self.embedded, count, 30, self.study)
+            centres = converge([centres], self.embedded, count, 30, self.data)[0]
         embedded = replace(sample, raw=self.embedding(self.raw), smooth=self.embedding(self.smooth))
-        fields: dict[str, Any] = {"embedding": self.embedding, "exemplars": self.exemplars}
-        clusters = SpectralClusters.dark_to_bright(centres, embedded, **fields)
+        classes = NearestCentre.dark_to_bright(centres, embedded)
         # Noise spreads over as many directions as there are features, not over every eigenvector.
-        return clusters.replace(noise=clusters.noise * max(1, centres.shape[1] / len(sample.raw)))
+        classes = classes.replace(noise=classes.noise * max(1, centres.shape[1] / len(sample.raw)))
+        return SpectralClassifier(embedding=self.embedding, exemplars=self.exemplars, classes=classes)
 
     def points(self) -> dict[str, np.ndarray]:
         """The sampled pixels that are nearest to the landmarks and to the exemplars."""
@@ -149,17 +132,6 @@ class Spectrum:
             "exemplars": (self.embedding(self.smooth), self.exemplars),
         }
         return {
-            name: self.study.sample.places[[squared_distances(planes, centre[None]).argmin() for centre in centres]]
-            for name, (planes, centres) in spaces.items()
+            name: self.data.sample.places[[squared_distances(features, centre[None]).argmin() for centre in centres]]
+            for name, (features, centres) in spaces.items()
         }
-
-
-def find_exemplars(similarities: np.ndarray, preference: float, rounds: int) -> tuple[np.ndarray, bool]:
-    """Which points affinity propagation chooses, at a damping of 0.9, and whether it converged."""
-    if len(similarities) == 1:
-        return np.array([True]), True
-    similarities = np.array(similarities, float, order="C")
-    np.fill_diagonal(similarities, preference)
-    similarities += 1e-9 * abs(preference) * np.random.default_rng(0).random(similarities.shape)  # breaks ties
-    chosen = np.zeros(len(similarities), bool)
-    return chosen, propagate(similarities, 0.9, rounds, 30, chosen)

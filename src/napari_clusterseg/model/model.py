@@ -1,28 +1,24 @@
-"""What was learnt, with the user's names for it. Small, immutable, and saved as JSON."""
+"""What was learnt, with the user's names for it."""
 
-import json
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 from pydantic import Field, SerializeAsAny, model_validator
 
-from .. import __version__
+from ..classify.base import AnyClassifier
 from ..core.colours import class_colour
 from ..core.files import written_whole
-from ..core.frozen import Frozen, Matrix, Numbers, explain
-from ..core.seeds import MAX_CLASSES
-from ..features.space import FeatureExtractor
+from ..core.frozen import Frozen
+from ..features.extractor import FeatureExtractor
 from ..methods.base import Method
-from ..methods.clusters import Clusters
-from ..methods.points import nearest
-from ..methods.registry import method_named
+from .edits import ClassCosts, Edit, Number, Relabelling, Split
+from .file import MAX_MODEL_BYTES, dumped, parsed
+from .profile import InputProfile
 
-FORMAT, FORMAT_VERSION = "napari-clusterseg model", 1
-MAX_MODEL_BYTES = 16 * 2**20
-
-Number = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
+Which = TypeVar("Which", bound=int | str)  # a class, by number or name
 
 
 class Class(Frozen):
@@ -36,48 +32,50 @@ class Class(Frozen):
         return cls(number=number, name=name or f"class {number}", colour=class_colour(number))
 
 
-class Edit(Frozen):
-    """Pixels of class `source` go to a target: the only one, or that of the nearest of `centres`."""
-
-    source: Number
-    targets: Numbers
-    centres: Matrix | None = None
-
-
 class Model(Frozen):
-    """Pass it to `segment` in place of a method, and each class keeps its meaning on the new image.
+    """What a fit learnt. Pass it to `segment` in place of a method, and each class keeps its meaning on the new image.
 
-    Connected regions belong to one image, so their model holds only its `method`, which is run anew.
+    A model never changes: each ``with_`` method gives a copy. Connected regions belong to one image, so their model
+    holds only its `method`, which is run anew.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> model = cs.fit([data.coins()], cs.IncompleteKMeans(n_classes=2))
+    >>> model.with_names({1: "table", 2: "coins"}).names
+    {1: 'table', 2: 'coins'}
     """
 
     method: SerializeAsAny[Method]
-    space: FeatureExtractor | None = None
-    clusters: SerializeAsAny[Clusters] | None = None
-    spread: float = Field(0.0, ge=0)  # the squared distance from a centre within which most fitted pixels lay
+    fitted_on: InputProfile | None = None
+    extractor: FeatureExtractor | None = None
+    classifier: AnyClassifier | None = None
+    spread: float = Field(0.0, ge=0)  # the misfit within which most fitted pixels lay
     edits: tuple[Edit, ...] = ()
     classes: tuple[Class, ...] = ()
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
-        features = self.space.features if self.space else 0
-        splits = [edit for edit in self.edits if edit.centres is not None or len(edit.targets) > 1]
-        if (
-            (self.space is None) != (self.clusters is None)
-            or (self.clusters and not self.clusters.fits(features))
-            or any(
-                self.space and getattr(edit.centres, "shape", None) != (len(edit.targets), features) for edit in splits
-            )
-        ):
-            raise ValueError("its centres do not fit its feature space")
-        numbers = set(self.clusters.owners.tolist()) if self.clusters else set()
-        for edit in self.edits:
-            numbers = numbers - {edit.source} | set(edit.targets.tolist())
-        if not self.method.gives_regions and sorted(numbers) != [entry.number for entry in self.classes]:
+        widths = {edit.centres.shape[1] for edit in self.edits if isinstance(edit, Split)}
+        if self.extractor and self.classifier:
+            fits = self.classifier.takes(self.extractor.n_features) and widths <= {self.extractor.n_features}
+        else:
+            fits = self.extractor is self.classifier
+        if not fits:
+            raise ValueError("its centres do not fit its features")
+        if not self.method.gives_regions and sorted(self._numbers[-1]) != [entry.number for entry in self.classes]:
             raise ValueError("its classes do not fit its centres")
         return self
 
     @property
+    def _numbers(self) -> list[set[int]]:
+        """The classes before each edit, and after the last."""
+        fitted = set(self.classifier.numbers if self.classifier else ())
+        return list(accumulate(self.edits, lambda numbers, edit: edit.classes(numbers), initial=fitted))
+
+    @property
     def names(self) -> dict[int, str]:
+        """The name of each class, by number."""
         return {entry.number: entry.name for entry in self.classes}
 
     @property
@@ -87,7 +85,7 @@ class Model(Frozen):
     @property
     def n_clusters(self) -> int:
         """How many classes the fit gave, before any merge or split."""
-        return self.clusters.count if self.clusters else 0
+        return self.classifier.numbers[-1] if self.classifier else 0
 
     def number_of(self, which: int | str) -> int:
         """The number of a class given by name or number."""
@@ -98,17 +96,18 @@ class Model(Frozen):
         known = ", ".join(f"{number} ({name})" for number, name in self.names.items())
         raise ValueError(f"There is no class {which!r}. The classes are: {known or 'none'}.")
 
-    def with_names(self, names: Mapping[Any, str]) -> "Model":
+    def with_names(self, names: Mapping[Which, str]) -> "Model":
         """Rename classes. Those that come to share a name merge, under the lowest of their numbers."""
         renamed = self._changed("name", {which: name.strip() for which, name in names.items()})
         kept: dict[str, Class] = {}
-        merges = []
+        merges = {}
         for entry in renamed.classes:
             if (first := kept.setdefault(entry.name, entry)) is not entry:
-                merges.append(Edit(source=entry.number, targets=np.array([first.number])))
-        return self.replace(classes=tuple(kept.values()), edits=(*self.edits, *merges))
+                merges[entry.number] = first.number
+        edits = (*self.edits, Relabelling(numbers=merges)) if merges else self.edits
+        return self.replace(classes=tuple(kept.values()), edits=edits)
 
-    def with_colours(self, colours: Mapping[Any, str]) -> "Model":
+    def with_colours(self, colours: Mapping[Which, str]) -> "Model":
         """Recolour classes, as in ``{"stain": "#aa5500"}``."""
         return self._changed("colour", {which: colour.lower() for which, colour in colours.items()})
 
@@ -117,9 +116,20 @@ class Model(Frozen):
         numbers = set(map(self.number_of, hidden))
         return self._changed("hidden", {number: number in numbers for number in self.names})
 
+    def renumbered(self, numbers: Mapping[int, int]) -> "Model":
+        """Give classes other numbers, all at once. Each keeps its name and colour."""
+        numbers = {self.number_of(old): new for old, new in numbers.items() if old != new}
+        classes = {numbers.get(entry.number, entry.number): entry for entry in self.classes}
+        if len(classes) < len(self.classes):
+            raise ValueError("Two classes would have the same number. To merge them, give them the same name.")
+        return self.replace(
+            classes=tuple(classes[number].replace(number=number) for number in sorted(classes)),
+            edits=(*self.edits, Relabelling(numbers=numbers)) if numbers else self.edits,
+        )
+
     def has_fit_of(self, other: "Model") -> bool:
         """Whether both learnt the same, whatever the user has made of it since."""
-        return (self.space, self.clusters) == (other.space, other.clusters)
+        return (self.extractor, self.classifier) == (other.extractor, other.classifier)
 
     def styled_like(self, other: "Model") -> "Model":
         """With the names and colours that the user gave an earlier fit, where it had the same classes."""
@@ -132,43 +142,53 @@ class Model(Frozen):
         return self.replace(classes=tuple(old if unnamed else old.replace(name=new.name) for new, old in pairs))
 
     def with_split(self, number: int, centres: np.ndarray) -> "Model":
-        """Share a class among `centres`. The first keeps its number, and the rest follow the highest."""
-        highest = max([*self.names, *(edit.source for edit in self.edits)])
+        """Share a class among `centres`. The first keeps its number, and the rest follow the highest ever used."""
+        highest = max(map(max, self._numbers))
         added = [Class.numbered(highest + step) for step in range(1, len(centres))]
-        edit = Edit(source=number, targets=np.array([number, *(entry.number for entry in added)]), centres=centres)
-        return self.replace(edits=(*self.edits, edit), classes=(*self.classes, *added))
+        split = Split(source=number, targets=np.array([number, *(entry.number for entry in added)]), centres=centres)
+        return self.replace(edits=(*self.edits, split), classes=(*self.classes, *added))
 
-    def _changed(self, field: str, values: Mapping[Any, Any]) -> "Model":
+    def _changed(self, field: str, values: Mapping[Which, object]) -> "Model":
         by_number = {self.number_of(which): value for which, value in values.items()}
         classes = (c.replace(**{field: by_number[c.number]}) if c.number in by_number else c for c in self.classes)
         return self.replace(classes=tuple(classes))
 
-    def edited(self, labels: np.ndarray, features: np.ndarray) -> np.ndarray:
-        """The clusters' `labels` after the user's merges and splits."""
+    def edited_labels(self, labels: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """The classifier's `labels` after the user's edits."""
         for edit in self.edits:
-            target = edit.targets[0] if edit.centres is None else nearest(features, edit.centres, edit.targets)
-            labels = np.where(labels == edit.source, target, labels)
+            labels = edit.labels(labels, features)
         return labels
 
-    def merged(self, numbers: np.ndarray, found: np.ndarray) -> np.ndarray:
-        """Seeds' `numbers` after merges. Where their class was split, the part that was `found` there."""
+    def edited_costs(self, nats: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """The classifier's `nats` after the user's edits, with a row for each of `classes`."""
+        costs: ClassCosts = {number: nats[number - 1] for number in self._numbers[0]}
         for edit in self.edits:
-            numbers = np.where(
-                numbers == edit.source, np.where(np.isin(found, edit.targets), found, edit.targets[0]), numbers
-            )
+            costs = edit.costs(costs, features)
+        return np.stack([costs[number] for number in self.names])
+
+    def edited_seeds(self, numbers: np.ndarray, found: np.ndarray) -> np.ndarray:
+        """Seeds' `numbers`, which are the classifier's, after the user's edits. `found` are the labels under them."""
+        for edit in self.edits:
+            numbers = edit.seeds(numbers, found)
         return numbers
+
+    def origin_of(self, number: int) -> int:
+        """The classifier's number for what is now class `number`; 0 if there is none."""
+        if number in self.names:
+            for edit, before in reversed(list(zip(self.edits, self._numbers, strict=False))):
+                number = edit.origin(number, before)
+        return number if number in self._numbers[0] else 0
 
     def to_json(self) -> str:
         model = Model(method=self.method) if self.method.belongs_to_image else self
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION, "package_version": __version__}
-        fields = model.model_dump(mode="json")
-        fields["method"] = {"name": self.method.slug, **fields["method"]}
-        lines = (
-            f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in (header | fields).items()
-        )
-        return "{\n" + ",\n".join(lines) + "\n}\n"
+        return dumped(self.method.slug, model.model_dump(mode="json"))
+
+    @classmethod
+    def from_json(cls, text: str | bytes, what: str = "The text") -> "Model":
+        return parsed(text, what, cls)
 
     def save(self, path: str | Path) -> None:
+        """Write the model as JSON, for `load_model`."""
         with written_whole(path) as draft:
             draft.write_text(self.to_json(), encoding="utf-8")
 
@@ -177,27 +197,21 @@ class Model(Frozen):
 
 
 def load_model(path: str | Path) -> Model:
-    """Read what `Model.save` wrote."""
+    """Read a model that this or an earlier release saved.
+
+    Parameters
+    ----------
+    path
+        The JSON file that `Model.save` wrote.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> cs.fit([data.coins()], cs.IncompleteKMeans(n_classes=2)).save("coins.json")
+    >>> cs.load_model("coins.json").n_classes
+    2
+    """
     path = Path(path)
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise ValueError(f"{path} is not a model: it is larger than {MAX_MODEL_BYTES >> 20} MB.")
-    try:
-        fields = json.loads(path.read_bytes())
-        if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
-            raise ValueError("it is some other JSON file")
-        version, written_by = fields.pop("format_version"), fields.pop("package_version")
-        if version <= FORMAT_VERSION:
-            return _parsed(fields)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged, or not a model: {explain(error)}") from error
-    raise ValueError(
-        f"{path} was saved by a newer napari-clusterseg ({written_by}, format {version}). Upgrade to open it."
-    )
-
-
-def _parsed(fields: dict[str, Any]) -> Model:
-    kind = method_named(fields["method"].pop("name"))
-    fields["method"] = kind(**fields["method"])
-    if fields["clusters"] is not None:
-        fields["clusters"] = (Clusters if fields["space"]["levels"] else kind.learns)(**fields["clusters"])
-    return Model(**fields)
+    return Model.from_json(path.read_bytes(), str(path))

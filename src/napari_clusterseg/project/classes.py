@@ -4,10 +4,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, count
 
-import numpy as np
-
 from ..core.seeds import MAX_CLASSES
-from ..model.model import Class, Edit, Model
+from ..model.model import Class, Model
 
 Classes = tuple[Class, ...]
 
@@ -69,8 +67,6 @@ def styled(model: Model, classes: Classes) -> Model:
 def renumbered(model: Model, changes: Mapping[int, int]) -> Model:
     """`model` with other numbers for some classes, all at once. They lose their names."""
     moved = {old: new for old, new in changes.items() if old != new and old in model.names}
-    spare = free_numbers({*model.names, *moved.values()}, len(moved))
-    steps = [*zip(moved, spare, strict=True), *zip(spare, moved.values(), strict=True)]
-    edits = (Edit(source=source, targets=np.array([target])) for source, target in steps)
-    classes = (Class.numbered(moved[entry.number]) if entry.number in moved else entry for entry in model.classes)
-    return model.replace(edits=(*model.edits, *edits), classes=tuple(sorted(classes, key=lambda entry: entry.number)))
+    plain = {new: Class.numbered(new) for new in moved.values()}
+    model = model.renumbered(moved)
+    return model.replace(classes=tuple(plain.get(entry.number, entry) for entry in model.classes))

@@ -55,6 +55,10 @@ def add(*extents: Extent) -> Extent:
     return tuple(map(sum, zip(*extents, strict=True)))
 
 
+def widest(*extents: Extent) -> Extent:
+    return tuple(map(max, zip(*extents, strict=True)))
+
+
 def cell_shape(shape: Extent, pixels: int) -> Extent:
     """Sides, powers of two, of a compact cell of at most about `pixels` that suits an image of `shape`."""
     sides, filled = [1, 1, 1], 1

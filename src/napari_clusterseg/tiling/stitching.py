@@ -84,7 +84,7 @@ class LabelMap:
         return table
 
     def apply(self, box: Box, pieces: np.ndarray) -> np.ndarray:
-        return self.of_tile(box, pieces.max()).take(pieces)
+        return self.of_tile(box, int(pieces.max())).take(pieces)
 
     def add_up(self, tables: Iterable[np.ndarray]) -> np.ndarray:
         """Sum the tiles' tables, which have a row for each piece from 1, into a row for each number from 0."""

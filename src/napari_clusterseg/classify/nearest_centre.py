@@ -1,0 +1,122 @@
+"""The nearest-centre classifier."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..clustering.points import nearest
+from ..core.cached import cached_property
+from ..core.frozen import Floats, Matrix, Numbers
+from ..features.sampling.pixel_sample import PixelSample
+from ..features.tile import FeatureTile
+from ..kernels import nearest as kernels
+from ..kernels.lanes import WIDTH
+from ..kernels.memory import aligned
+from .base import IMPOSSIBLE, Classifier, Costs
+
+MOST_CENTRES = 1024  # more than any fit gives, and few enough that a model from a file cannot stall a run
+_LEAST_NOISE = 1e-6  # of the features' variance
+
+
+class NearestCentre(Classifier):
+    """A class costs the squared distance to its nearest centre, plus that centre's offset, over twice the noise."""
+
+    kind = "nearest centre"
+    centres: Matrix
+    owners: Numbers  # the class of each centre, in rising order
+    noise: float = Field(gt=0)  # the variance of each feature about its centre
+    offsets: Floats | None = None  # larger for a centre that is rarer
+    stages: dict[str, Matrix] = Field(default_factory=dict)  # the centres of the steps that led here, by name
+
+    @model_validator(mode="after")
+    def _owners_fit(self) -> Self:
+        owners = self.owners.tolist()
+        if not MOST_CENTRES >= len(owners) == len(self.centres) == len(self.added) or owners != sorted(owners):
+            raise ValueError("its centres and their owners do not fit together")
+        if owners[0] < 1:
+            raise ValueError("its classes are not numbered from 1")
+        return self
+
+    @classmethod
+    def dark_to_bright(cls, centres: np.ndarray, sample: PixelSample, groups: np.ndarray | None = None) -> Self:
+        """Number `groups` of centres (by default, one each) by the brightness of their sample pixels."""
+        order, owners, noise = rank(centres, sample, groups)
+        return cls(centres=centres[order], owners=owners[order], noise=noise)
+
+    @property
+    def numbers(self) -> list[int]:
+        return sorted(set(self.owners.tolist()))
+
+    @property
+    def anchors(self) -> np.ndarray:
+        return self.centres
+
+    def takes(self, n_features: int) -> bool:
+        return all(centres.shape[1] == n_features for centres in (self.centres, *self.stages.values()))
+
+    @property
+    def added(self) -> np.ndarray:
+        return np.zeros(len(self.centres), np.float32) if self.offsets is None else self.offsets
+
+    def classes_of(self, features: np.ndarray) -> np.ndarray:
+        return nearest(features, self.centres, self.owners, self.offsets)
+
+    def costs(self, tile: FeatureTile) -> "CentreCosts":
+        return CentreCosts(tile, self)
+
+
+class CentreCosts(Costs):
+    """Costs come from the raw features, so that fine detail survives; the first guess, from the smoothed ones."""
+
+    def __init__(self, tile: FeatureTile, centres: NearestCentre) -> None:
+        super().__init__(tile)
+        self.centres = centres
+
+    @property
+    def raw(self) -> np.ndarray:
+        return self.tile.features
+
+    @cached_property
+    def first_guess(self) -> np.ndarray:
+        return self.tile.masked(self.centres.classes_of(self.tile.smooth))
+
+    def nats(self) -> np.ndarray:
+        centres = self.centres
+        squares = np.full((centres.owners[-1], self.tile.batch.size), np.inf, np.float32)
+        kernels.distances(self.raw, centres.centres, centres.added, centres.owners - 1, squares)
+        return np.minimum((squares - squares.min(axis=0)) * np.float32(0.5 / centres.noise), IMPOSSIBLE)
+
+    def quantised(self, gain: float, most: int) -> np.ndarray:
+        centres, rows = self.centres, int(self.centres.owners[-1])
+        out, gain = aligned((rows, self.tile.batch.size), np.uint8), min(gain / (2 * centres.noise), 1e30)
+        kernels.unary_costs(
+            self.raw, centres.centres, centres.added, centres.owners, gain, most, aligned((rows, WIDTH)), out
+        )
+        return out
+
+
+class Ranking(NamedTuple):
+    order: np.ndarray  # of the centres, by class; those that win no pixel are left out
+    owners: np.ndarray
+    noise: float
+
+
+def rank(centres: np.ndarray, sample: PixelSample, groups: np.ndarray | None = None) -> Ranking:
+    members = nearest(sample.smooth, centres).astype(np.intp)
+    groups = np.arange(len(centres)) if groups is None else groups
+    sizes, totals = (np.bincount(groups, np.bincount(members, of, len(centres))) for of in (None, sample.brightness))
+    owners = numbers_by_brightness(sizes, totals)[groups]
+    order = np.argsort(owners, kind="stable")[: np.count_nonzero(sizes[groups])]
+    return Ranking(order, owners, noise_about(centres, members, sample))
+
+
+def numbers_by_brightness(sizes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Class numbers, dark to bright, for groups of these sizes and summed brightness. Empty groups come last."""
+    return np.argsort(np.argsort(np.where(sizes, totals / np.maximum(sizes, 1e-30), np.inf), kind="stable")) + 1
+
+
+def noise_about(centres: np.ndarray, members: np.ndarray, sample: PixelSample) -> float:
+    residuals = (sample.raw - centres.T.take(members, axis=1)).ravel()
+    noise = float(np.einsum("i,i", residuals, residuals)) / len(residuals)
+    return noise + _LEAST_NOISE * float(sample.variance.sum()) + 1e-20

@@ -1,0 +1,98 @@
+"""Linear filters on the features of a batch: blurs at any scale, ridges and projections."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from ..kernels import filters
+from ..kernels.lanes import WIDTH
+from ..kernels.memory import aligned
+from ..kernels.pixels import project
+from ..tiling.grid import Extent, add
+from ..tiling.masked_image import RelativeSpacing
+from .sampling.patch_batch import PatchBatch
+
+Pass = tuple[int, int, tuple[float, float, float]]  # axis, dilation, taps
+_NEGLIGIBLE = 0.02  # variance, in square pixels
+_STRIP = 4096  # values that a blur takes through all its passes at once
+
+
+@lru_cache(maxsize=256)
+def _passes(sigma: float, relative_spacing: RelativeSpacing, already: float) -> tuple[Pass, ...]:
+    """Five-tap filters that take a blur of `already` to `sigma`. Their taps spread as the image smooths."""
+    passes = []
+    for axis, step in enumerate(relative_spacing):
+        done, wanted = (already / step) ** 2, (sigma / step) ** 2
+        while wanted - done > _NEGLIGIBLE:
+            variance = min(wanted - done, max(1, 3 * done))
+            dilation = math.ceil(math.sqrt(variance) - 1e-6)
+            done, v = done + variance, variance / dilation**2
+            taps = (1 - v, v / 2, 0.0) if v <= 0.5 else (1 - v + 3 * v * v / 8, v / 2 - v * v / 4, v * v / 16)
+            passes.append((axis, dilation, taps))
+    return tuple(passes)
+
+
+def blur_halo(sigma: float, relative_spacing: RelativeSpacing, already: float = 0.0) -> Extent:
+    passes = _passes(sigma, relative_spacing, already)
+    return tuple(sum(d * (2 if taps[2] else 1) for a, d, taps in passes if a == axis) for axis in range(3))
+
+
+@lru_cache(maxsize=256)
+def _flattened(passes: tuple[Pass, ...], strides: Extent) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The passes as the kernel takes them: offsets, taps and margins."""
+    offsets = np.array([strides[axis] * dilation for axis, dilation, _ in passes], np.int64)
+    taps = np.array([taps for *_, taps in passes], np.float32)
+    reaches = -(offsets * np.where(taps[:, 2], 2, 1) // -WIDTH) * WIDTH
+    return offsets, taps, reaches.sum() - reaches.cumsum()
+
+
+def blur(
+    features: np.ndarray, sigma: float, batch: PatchBatch, valid: np.ndarray | None, already: float = 0.0
+) -> np.ndarray:
+    """A near-Gaussian blur in which only `valid` pixels count."""
+    if not (passes := _passes(sigma, batch.relative_spacing, already)):
+        return features
+    offsets, taps, margins = _flattened(passes, batch.strides)
+    source = features
+    if valid is not None:
+        source = np.empty((len(features) + 1, features.shape[1]), np.float32)
+        source[-1] = valid
+        np.multiply(features, source[-1], out=source[:-1])
+    out = aligned(source.shape)
+    filters.blur(source, offsets, taps, margins, aligned((2, max(_STRIP, 32 * margins[0]))), out)
+    if valid is None:
+        return out
+    return np.divide(out[:-1], np.maximum(out[-1], np.float32(1e-20)), out=out[:-1])
+
+
+def cascade(
+    features: np.ndarray, sigmas: tuple[float, ...], batch: PatchBatch, valid: np.ndarray | None
+) -> Iterator[np.ndarray]:
+    """`features` blurred by each of the rising `sigmas`, each from the last."""
+    for already, sigma in pairwise((0.0, *sigmas)):
+        features = blur(features, sigma, batch, valid, already)
+        yield features
+
+
+def cascade_halo(sigmas: tuple[float, ...], spacing: RelativeSpacing) -> Extent:
+    return add(*(blur_halo(sigma, spacing, already) for already, sigma in pairwise((0.0, *sigmas))))
+
+
+def is_plane(spacing: RelativeSpacing) -> bool:
+    return math.inf in spacing
+
+
+def ridge_strength(smooth: np.ndarray, sigma: float, batch: PatchBatch, sign: float, out: np.ndarray) -> None:
+    """Raise `out` to the strength of dark (`sign` 1) or bright (-1) lines in a feature blurred by `sigma`."""
+    spans = np.ceil(sigma / batch.lengths).astype(np.int64)
+    filters.ridges(smooth, batch.offsets * spans, spans * batch.lengths / sigma, sign, out)
+
+
+def projected(features: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`matrix @ features`."""
+    out = aligned((len(matrix), features.shape[1]))
+    project(features, np.ascontiguousarray(matrix, np.float32), out)
+    return out

@@ -1,0 +1,1 @@
+"""The bounded samples of images that a fit looks at."""

@@ -1,0 +1,1 @@
+"""Feature steps: one file for each. A new one needs no entry anywhere else."""

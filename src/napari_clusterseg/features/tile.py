@@ -1,0 +1,37 @@
+"""The features of a batch of patches."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..core.cached import cached_property
+from .bias_field import EVEN, BiasField
+from .filters import blur
+from .sampling.patch_batch import PatchBatch
+
+
+@dataclass(eq=False)
+class FeatureTile:
+    """`features` is (feature, pixel), with the batch's pixels flattened. `valid` is None where every pixel is."""
+
+    batch: PatchBatch
+    features: np.ndarray
+    valid: np.ndarray | None
+    smoothing: float = 0.0
+    bias_field: BiasField = EVEN
+    memory: dict[str, np.ndarray] = field(default_factory=dict)  # costly results, kept for a recut
+
+    @cached_property
+    def smooth(self) -> np.ndarray:
+        return blur(self.features, self.smoothing, self.batch, self.valid)
+
+    def with_features(self, features: np.ndarray) -> "FeatureTile":
+        return FeatureTile(self.batch, features, self.valid, self.smoothing, self.bias_field, self.memory)
+
+    def masked(self, values: np.ndarray) -> np.ndarray:
+        """`values` with 0 at the pixels that are not valid."""
+        return values if self.valid is None else values * self.valid
+
+    def present(self) -> np.ndarray:
+        """True for the valid pixels of the image itself, not of its mirror image."""
+        return self.masked(self.batch.in_image())

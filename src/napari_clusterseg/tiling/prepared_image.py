@@ -1,0 +1,78 @@
+"""An image as a model has to see it."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.cached import cached_property
+from .grid import Box, Grid
+from .masked_image import MaskedImage, Patch, RelativeSpacing
+
+
+class Conversion(NamedTuple):
+    """The model's channel c is the image's channel `order[c]`, times `gain[c]`, plus `offset[c]`."""
+
+    order: tuple[int, ...]
+    gain: tuple[float, ...]
+    offset: tuple[float, ...]
+
+    @classmethod
+    def of(cls, order: tuple[int, ...], gain: float = 1.0) -> "Conversion":
+        return cls(order, (gain,) * len(order), (0.0,) * len(order))
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        if self.order != tuple(range(pixels.shape[-1])):
+            pixels = pixels[..., self.order]
+        if self == Conversion.of(self.order):
+            return pixels
+        precision = np.result_type(pixels.dtype, np.float32)
+        return pixels * np.array(self.gain, precision) + np.array(self.offset, precision)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`pixel_ratio` is the image's pixel over the model's. `by_plane` keeps the planes of a volume apart."""
+
+    conversion: Conversion
+    pixel_ratio: float = 1.0
+    by_plane: bool = False
+
+    def patch(self, patch: Patch) -> Patch:
+        return Patch(patch.box, self.conversion(patch.pixels), patch.mask)
+
+    def spacing(self, own: RelativeSpacing) -> RelativeSpacing:
+        z, y, x = (round(length * self.pixel_ratio, 4) if length < math.inf else length for length in own)
+        return math.inf if self.by_plane else z, y, x
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PreparedImage(MaskedImage):
+    """The pixels of `plain`, after a preparation."""
+
+    plain: MaskedImage
+    preparation: Preparation
+
+    @classmethod
+    def by(cls, preparation: Preparation, plain: MaskedImage) -> "PreparedImage":
+        shared = {field.name: getattr(plain, field.name) for field in fields(MaskedImage) if field.init}
+        return cls(**shared, plain=plain, preparation=preparation)
+
+    @property
+    def channels(self) -> int:
+        return len(self.preparation.conversion.order)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return self.plain.grid
+
+    @cached_property
+    def relative_spacing(self) -> RelativeSpacing:
+        return self.preparation.spacing(self.plain.relative_spacing)
+
+    def read(self, box: Box) -> Patch:
+        return self.preparation.patch(self.plain.read(box))
+
+    def holding(self, box: Box) -> "PreparedImage":
+        return PreparedImage.by(self.preparation, self.plain.holding(box))
