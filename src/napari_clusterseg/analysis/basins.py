@@ -17,6 +17,8 @@ DEEPEST = 512.0  # pixels; distances are followed no further
 _RIDGE_NECK = 0.2  # a waist that narrows by less than this share does not end a fibre
 _HAIRLINE = 1.2  # pixels; a basin no deeper than this is a line one or two pixels wide
 _FIBRE_ASPECT = 7.0  # what is this many times as long as it is thick is no round object
+_NETWORK_ASPECT = 3.0  # nor is what is this long, if it is part of a network:
+_NETWORK_SPAN, _NETWORK_FILL = 25.0, 0.35  # what spans so many thicknesses, and fills under this share of its ellipse
 
 
 class MergeCosts(NamedTuple):
@@ -101,14 +103,14 @@ class Basins:
         runs = runs_of(basins)
         return cls(runs, peaks, moments_of(runs, count), ends[:pairs], saddles[:pairs], lengths_of(relative_spacing))
 
-    def on_ridges(self) -> np.ndarray:
-        """Whether each basin is part of a long, thin stretch without necks."""
+    def _aspects(self) -> np.ndarray:
+        """How many times as long as it is thick each basin's ridge is: the stretch around it that has no neck."""
         order, ridges = np.argsort(-self.saddles, kind="stable"), np.arange(len(self.peaks), dtype=np.int32)
         merge_ridges(self.ends[order], self.saddles[order], self.peaks.copy(), _RIDGE_NECK, ridges)
         moments = summed(ridges, self.moments)
         thickness = np.full(len(moments), 1.0, np.float32)
         np.maximum.at(thickness, ridges, 2 * self.peaks)
-        return (axis_lengths(moments, self.lengths)[:, 0] > _FIBRE_ASPECT * thickness)[ridges]
+        return (axis_lengths(moments, self.lengths)[:, 0] / thickness)[ridges]
 
     def _mostly(self, marked: np.ndarray, components: np.ndarray) -> np.ndarray:
         sizes = self.moments[:, 0]
@@ -116,16 +118,21 @@ class Basins:
 
     def in_fibres(self) -> np.ndarray:
         """Whether each basin is in a connected component that is mostly long and thin, such as a vessel."""
-        return self._mostly(self.on_ridges(), joined(len(self.peaks), self.ends))
+        return self._mostly(self._aspects() > _FIBRE_ASPECT, joined(len(self.peaks), self.ends))
 
-    def in_fibres_or_hairlines(self) -> np.ndarray:
-        """The same, counting lines so thin that they hold together only by the corners of their pixels."""
+    def in_networks(self) -> np.ndarray:
+        """The same, also for cracks and meshes of uneven width, and lines that hang together by their corners."""
         runs, components = self.runs.copy(), np.zeros(len(self.peaks), np.int32)
         runs[:, 4] = 1
         link_runs(runs, 1)
         components[self.runs[:, 4]] = runs[:, 4]
-        is_long = axis_lengths(summed(components, self.moments), self.lengths)[:, 0] > 2 * _FIBRE_ASPECT * _HAIRLINE
-        return self._mostly(self.on_ridges() | (is_long[components] & (self.peaks < _HAIRLINE)), components)
+        moments, dimensions, aspects = summed(components, self.moments), len(self.lengths), self._aspects()
+        sizes, lengths = np.maximum(moments[:, 0], 1), axis_lengths(moments, self.lengths)[:, 0]
+        thickness = 2 * np.bincount(components, self.peaks * self.moments[:, 0]) / sizes
+        is_sparse = sizes < _NETWORK_FILL ** (dimensions - 1) * (sizes + misfits_of(moments, dimensions))
+        is_network = (is_sparse & (lengths > _NETWORK_SPAN * thickness))[components] & (aspects > _NETWORK_ASPECT)
+        is_hairline = (lengths > 2 * _HAIRLINE * _FIBRE_ASPECT)[components] & (self.peaks < _HAIRLINE)
+        return self._mostly((aspects > _FIBRE_ASPECT) | is_network | is_hairline, components)
 
     def merged(self, diameter: float) -> np.ndarray:
         """The runs, labelled by object. The basins are spoilt."""

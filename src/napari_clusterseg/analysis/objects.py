@@ -312,7 +312,7 @@ def find_objects(
     if field.regions:
         places = np.floor(np.column_stack([survey.frames, moments[:, 1:4] / moments[:, :1]]) + 0.5).astype(np.int64)
         kept &= np.isin(np.arange(len(kept)), field.regions.holding(places * kept[:, None])[:, 0])
-    is_speck = finder.splitter.are_specks(moments, totals.sums / moments[:, :1])
+    is_speck = finder.splitter.are_specks(totals.sizes, totals.sums / moments[:, :1])
     is_speck = kept & (is_speck if min_size is None else totals.sizes < min_size)
     kept &= ~is_speck
     numbers = np.cumsum(kept) * kept

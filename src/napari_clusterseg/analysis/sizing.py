@@ -14,7 +14,8 @@ _PER_DEPTH = 3.2  # the first guess at the diameter, from the typical basin's de
 _HOLES = 0.3  # holes up to this share of a typical object are filled
 _PINHOLES = 0.005  # or up to this share, where holes are the gaps in a pack of objects
 _ROUNDER = 0.7  # they count as gaps if leaving them brings the objects' raggedness under this share
-_LEAST_CONTRAST = 1.8  # deviations between the inside and the surroundings, for brightness to be of use
+_LEAST_CONTRAST = 0.5  # deviations between the inside and the surroundings, for brightness to tell specks
+_CLEAR = 1.8  # and for it to tell where objects end
 _MOST_PIXELS = 20_000  # of each side, to fit the signal on
 
 
@@ -29,7 +30,7 @@ def splitter_for(
         for view, depth in zip(views, depths, strict=True)
     ]
     sizes = np.concatenate([one.moments[:, 0] for one in basins])
-    in_fibres = np.concatenate([one.in_fibres_or_hairlines() for one in basins])
+    in_fibres = np.concatenate([one.in_networks() for one in basins])
     if diameter is None and sizes[in_fibres].sum() > sizes.sum() / 2:
         return Splitter(relative_spacing, fibrous=True)
     first = diameter or _PER_DEPTH * max(_median(np.concatenate([one.peaks for one in basins]), sizes), 1.0)
@@ -75,9 +76,10 @@ def _signal(views: Sequence[View], depths: Sequence[np.ndarray]) -> Signal | Non
     weights = np.linalg.pinv(scatter + 0.01 * np.diag(scatter.diagonal())) @ (deep.mean(axis=0) - rim.mean(axis=0))
     within, without = deep @ weights, around @ weights
     contrast = np.median(within) - np.median(without)
-    if abs(contrast) <= _LEAST_CONTRAST * np.sqrt((within.var() + without.var()) / 2):
+    deviation = np.sqrt((within.var() + without.var()) / 2)
+    if abs(contrast) <= _LEAST_CONTRAST * deviation:
         return None
-    return Signal(weights / contrast, float(-np.median(without) / contrast))
+    return Signal(weights / contrast, float(-np.median(without) / contrast), abs(contrast) > _CLEAR * deviation)
 
 
 TOP = 1

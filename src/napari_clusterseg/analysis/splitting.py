@@ -9,7 +9,7 @@ from ..kernels.runs import paint_runs
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing, halo_of
 from ..tiling.runs import bounds_of, connected, count_of, divided, sizes_of
-from .basins import DEEPEST, Basins, ball_size, blurred, depths_of, lengths_of, misfits_of
+from .basins import DEEPEST, Basins, ball_size, blurred, depths_of, lengths_of
 
 # In diameters of a typical object:
 _FINE = 0.05  # the blur that quiets noise
@@ -18,9 +18,9 @@ _HALO = 1.5  # how far past a tile its objects are followed
 _WIDEST_HALO = {2: 512, 3: 64}  # pixels, in a plane and in a volume
 _DIMMER = 0.9  # a pixel under this share of its surroundings' signal is glow, not object
 
-# A class with ragged outlines sheds large debris, and one with clean outlines next to none.
-_DEBRIS = 40.0  # a speck's greatest share of a typical object, over the square of the class's raggedness
-_IF_DIM, _IF_RAGGED = 1.5, 5.0  # how fast that share grows for a piece that is itself dim, or ragged
+# A class with ragged outlines sheds large, dim debris, and one with clean outlines next to none.
+_RAGGED = 0.053  # the raggedness at which a piece is a speck if its share of a typical object is under its dimness
+_BRIGHT_ENOUGH = 0.9  # dimness is by how much the mean signal falls short of this
 _LARGEST_SPECK = 0.6  # as a share of a typical object
 _UNRESOLVED = 4.0, 0.18  # what is narrower than both so many pixels and this share of the diameter is always a speck
 
@@ -38,6 +38,7 @@ class Signal(NamedTuple):
 
     weights: np.ndarray
     offset: float
+    is_clear: bool  # whether it also shows where objects end
 
     def of(self, pixels: np.ndarray) -> np.ndarray:
         signal = np.full(pixels.shape[:-1], self.offset, np.float32)
@@ -71,7 +72,7 @@ class Splitter:
         if self.diameter is None or not view.inside.any():
             return connected(view.inside, across_corners=self.fibrous)
         inside = self._filled(view.inside)
-        if self.signal:
+        if self.signal and self.signal.is_clear:
             fine = blurred(self.signal.of(view.pixels), _FINE * self.diameter, self.relative_spacing)
             wide = blurred(_DIMMER * fine, _WIDE * self.diameter, self.relative_spacing)
             inside = self._filled(inside & (fine > wide))
@@ -93,12 +94,11 @@ class Splitter:
         paint_runs(gaps[is_hole[gaps[:, 4]]], is_hole, filled)
         return filled
 
-    def are_specks(self, moments: np.ndarray, means: np.ndarray) -> np.ndarray:
-        """Which of the objects with these moments and channel means are too small, dim and ragged to be real."""
-        lengths, sizes = lengths_of(self.relative_spacing), moments[:, 0]
+    def are_specks(self, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Which of the objects with these sizes and channel means are too small and dim to be real."""
+        lengths = lengths_of(self.relative_spacing)
         if self.diameter is None:
             return sizes < self.fibrous * ball_size(_UNRESOLVED[0], lengths)
-        dimness = 1 - self.signal.of(means).clip(0, 1.2) if self.signal else 0.0
-        doubt = _IF_DIM * dimness + _IF_RAGGED * np.minimum(misfits_of(moments, len(lengths)) / sizes, 1)
-        debris = np.minimum(_DEBRIS * self.raggedness**2 * np.exp(doubt), _LARGEST_SPECK) * self.typical_size
+        dimness = np.maximum(_BRIGHT_ENOUGH - self.signal.of(means), 0) if self.signal else 0.0
+        debris = np.minimum((self.raggedness / _RAGGED) ** 3 * dimness, _LARGEST_SPECK) * self.typical_size
         return sizes < np.maximum(debris, ball_size(min(_UNRESOLVED[0], _UNRESOLVED[1] * self.diameter), lengths))
