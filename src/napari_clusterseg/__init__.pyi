@@ -3,6 +3,7 @@ from .analysis.measurements import measure as measure
 from .analysis.objects import Objects as Objects
 from .analysis.objects import find_objects as find_objects
 from .analysis.objects import measure_objects as measure_objects
+from .analysis.tissue import find_tissue as find_tissue
 from .core.image import Image as Image
 from .core.job import CancelledError as CancelledError
 from .core.job import Job as Job
@@ -14,6 +15,7 @@ from .engine.run import segment as segment
 from .io.channels import read_channels as read_channels
 from .io.read import read as read
 from .io.read import series_of as series_of
+from .io.regions import read_regions as read_regions
 from .io.seeds import read_seeds as read_seeds
 from .io.write import write as write
 from .methods.adaptive_meanshift import AdaptiveMeanShift as AdaptiveMeanShift

@@ -40,7 +40,7 @@ class Field:
         regions: Regions | None = None,
         background: int | str | None = None,
     ) -> Self:
-        labelled = labels if isinstance(labels, LabelSource) else LabelSource.of(labels, image, model)
+        labelled = LabelSource.of(labels, image, model)
         left_out = None if background is None else labelled.number_of(background)
         return cls(labelled, labelled.masked.image, background=left_out).within(regions)
 
@@ -61,7 +61,9 @@ class Field:
         return len(self.regions.names) if self.regions else 1
 
     def needed(self, box: Box, margin: Extent = (0, 0, 0)) -> Box | None:
-        """The part of `box` that is worth reading: that within `margin` of a region."""
+        """The part of `box` that is worth reading: none if the mask leaves it empty, or that near a region."""
+        if self.has_classes and self.masked.is_empty(box):
+            return None
         if not self.regions:
             return box
         bounds = self.regions.bounds_in(box.grown(margin))

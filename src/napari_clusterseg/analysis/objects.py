@@ -358,7 +358,7 @@ def measure_objects(
     """
     if image is None and isinstance(classes, Result):
         image = classes.image
-    objects, job = labels if isinstance(labels, LabelSource) else LabelSource.of(labels, image), job or Job()
+    objects, job = LabelSource.of(labels, image), job or Job()
     if classes is None:
         field = replace(Field.of(objects, regions=regions), has_classes=False)
     else:

@@ -13,8 +13,12 @@ _MAX_BYTES = 64 * 2**20
 
 
 def read_seeds(path: str | Path) -> Any:
-    """Seeds from a table with the columns axis-0, axis-1, ... and class, or else from a label image."""
+    """Seeds from a table with the columns axis-0, axis-1, ... and class, from classified GeoJSON, or a label image."""
     path = Path(path).expanduser()
+    if path.suffix.lower() in (".geojson", ".json"):
+        from .regions import read_regions
+
+        return read_regions(path).seeds()
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return read_labels(path)
     if path.stat().st_size > _MAX_BYTES:

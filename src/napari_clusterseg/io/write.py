@@ -3,6 +3,7 @@
 import math
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from ..engine.label_source import LabelSource, Summarise
 from ..model.model import Model
 from ..tiling.grid import Box
 from .formats import suffix_of
+
+if TYPE_CHECKING:  # tables are slow to import
+    from ..analysis.field import Labels, Pixels
+    from ..analysis.objects import Objects
 
 _WRITERS = {
     **dict.fromkeys((".ome.tif", ".ome.tiff", ".tif", ".tiff"), ("tiff.write", "write_tiff")),
@@ -35,7 +40,12 @@ def label_suffix(image: Image) -> str:
 
 
 def write(
-    path: str | Path, labels: object, image: object = None, *, model: Model | None = None, job: Job | None = None
+    path: str | Path,
+    labels: "Labels | Objects",
+    image: "Pixels | None" = None,
+    *,
+    model: Model | None = None,
+    job: Job | None = None,
 ) -> None:
     """Write labels at the place of their image, whole or not at all.
 
@@ -44,8 +54,9 @@ def write(
     path
         Its ending gives the format: .ome.tif, .nii.gz, .nrrd, .seg.nrrd, .png or .ome.zarr. OME-Zarr is written block
         by block, and goes on where an interrupted call stopped. The TIFF of a slide is a tiled pyramid.
+        A .geojson file gets outlines for QuPath.
     labels
-        A `Result`, or an array of labels.
+        A `Result`, `Objects`, or an array of labels.
     image
         The image that an array of labels lies on, which gives the pixel size and the position.
     model
@@ -62,7 +73,19 @@ def write(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     cs.write(f"{folder}/coins.labels.png", result)
     """
-    path, labelled = Path(path).expanduser(), LabelSource.of(labels, image, model)
+    from ..analysis.field import Field
+    from ..analysis.objects import Objects
+    from . import geojson
+
+    path = Path(path).expanduser()
+    if path.suffix.lower() in geojson.SUFFIXES:
+        geojson.write_geojson(
+            path, labels if isinstance(labels, Objects) else Field.of(labels, image, model), job or Job()
+        )
+        return
+    if isinstance(labels, Objects):
+        image, labels, model = labels.image, labels.labels, None
+    labelled = LabelSource.of(labels, image, model)
     check_not_source(path, labelled)
     write_labels(path, labelled, job or Job())
 
