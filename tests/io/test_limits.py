@@ -69,7 +69,8 @@ def test_refusals_need_no_memory(images, tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(2**33)
     wide = json.loads(cs.fit([noisy(S, 5)], cs.IncompleteKMeans()).to_json())
-    wide["space"]["mix"], wide["clusters"]["centres"] = [[1]] * 10**5, [[0] * 10**5, [1] * 10**5]
+    wide["extractor"]["steps"].append({"kind": "projection", "matrix": [[1]] * 10**5})
+    wide["classifier"]["centres"] = [[0] * 10**5, [1] * 10**5]
     (tmp_path / "wide.json").write_text(json.dumps(wide))
     causes = images | {tmp_path / "huge.json": "larger than", tmp_path / "wide.json": "do not fit"}
     lines = subprocess.check_output([sys.executable, "-c", CAPPED, *causes], text=True).splitlines()
