@@ -1,9 +1,16 @@
-"""Writers of the formats that the package only reads."""
+"""Write the files that tests read."""
 
 import struct
+from pathlib import Path
 
 import numpy as np
 import pydicom
+import tifffile
+
+
+def save(name, data, **options):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    tifffile.imwrite(name, data, **options)
 
 
 def dicom_file(path, pixels, photometric="MONOCHROME2", **tags):

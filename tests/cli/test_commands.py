@@ -7,17 +7,12 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
-import tifffile
 
 import napari_clusterseg as cs
 from napari_clusterseg.batch.recipes import Recipe
 
+from files import save
 from phantoms import S, T, greys, noisy
-
-
-def save(name, data):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    tifffile.imwrite(name, data)
 
 
 def test_a_bad_file_is_named_and_the_rest_go_on(clusterseg):
@@ -50,7 +45,7 @@ def test_results_are_reused_only_for_the_same_input_and_settings(clusterseg):
     clusterseg("name", "out/model.json", "1=dark")
     clusterseg(*command, 2)
     assert "earlier" in clusterseg(*command, 2) and "dark" in Path("out/measurements.csv").read_text("utf-8")
-    assert "earlier" not in clusterseg(*command, 3)
+    assert "earlier run" not in clusterseg(*command, 3)
     assert cs.load_model("out/model.previous-1.json").names[1] == "dark"
     apply = ("apply", "out/model.json", "in", "-o", "out")
     clusterseg(*apply)

@@ -96,3 +96,11 @@ def test_relative_paths_are_those_of_the_command(client, images, clusterseg):
         tifffile.imwrite(f"{name}.tif", images[0])
     clusterseg("segment", "incomplete-kmeans", "a.tif", "b.tif", "-o", "out", "--scheduler", client.scheduler.address)
     assert cs.read("out/b.labels.ome.tif").shape == images[0].shape
+
+
+def test_writing_inside_a_task_waits_for_no_other(images, tmp_path):
+    result = cs.segment(images[1], cs.IncompleteKMeans())
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with Client(processes=False, **options) as client:
+        client.submit(lambda: cs.write(tmp_path / "labels.ome.zarr", result)).result(timeout=60)
+    np.testing.assert_array_equal(cs.read(tmp_path / "labels.ome.zarr"), result.labels.compute(scheduler="threads"))

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -94,3 +95,16 @@ def test_a_mask_store_with_one_channel_stays_lazy(tmp_path):
     group.attrs["multiscales"] = [{"axes": [{"name": axis} for axis in "cyx"], "datasets": [{"path": "0"}]}]
     mask = read_labels(tmp_path / "mask.zarr")
     assert mask.lazy and (np.asarray(mask) == np.eye(8)).all()
+
+
+def test_tasks_that_may_open_any_file_start_afresh(image, tmp_path):
+    def result():
+        lazy = da.from_delayed(dask.delayed(np.load, pure=True)(tmp_path / "a.npy"), image.shape, image.dtype)
+        return cs.segment(lazy, model)
+
+    model, path = cs.fit([image.data], cs.IncompleteKMeans()), tmp_path / "labels.ome.zarr"
+    np.save(tmp_path / "a.npy", image.data[:])
+    interrupted(path, result())
+    np.save(tmp_path / "a.npy", image.data[:][::-1])
+    cs.write(path, result())
+    np.testing.assert_array_equal(cs.read(path), result().labels)

@@ -40,9 +40,9 @@ class Field:
         regions: Regions | None = None,
         background: int | str | None = None,
     ) -> Self:
-        labelled = LabelSource.of(labels, image, model)
+        labelled = LabelSource.of(labels, image, model).as_found()
         left_out = None if background is None else labelled.number_of(background)
-        return cls(labelled, labelled.masked.image, background=left_out).within(regions)
+        return cls(labelled, labelled.original or labelled.masked.image, background=left_out).within(regions)
 
     def within(self, regions: Regions | None) -> Self:
         return replace(self, regions=None if regions is None else placed(regions, self.image, self.original))

@@ -1,92 +1,219 @@
 """Find a batch's inputs, and give each a name of its own."""
 
-import glob
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from ..io.formats import format_of, is_zarr, stem_of
+from ..core.files import printable
+from ..core.frozen import explain
+from ..core.image import Image
+from ..io.formats import format_of, is_output, is_unreadable_image, is_zarr, stem_of, visible_entries
+from ..io.read import list_series, load, name_of, with_distinct_names
+from ..io.series import Series
+from .pairing import Companions, matching
 
-_OUTPUTS = (".labels", ".overlay")
+_FEWEST_SLICES = 8  # numbered files, for a folder to look like a volume
 
 
-def find_inputs(given: Iterable[str | Path], passed_over: Iterable[Path | None] = ()) -> list[Path]:
-    """Files, folders and globs, in order and once each. A search leaves out our own outputs, and `passed_over`."""
-    skipped = {path.resolve() for path in passed_over if path}
-    found: dict[Path, Path] = {}
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One image of a batch: a file, or one series of a file or folder. With a `problem`, it fails when it is read."""
+
+    path: Path  # as the user gave it
+    location: Path  # the same from anywhere, since a cluster's workers may have been started in another folder
+    series: Series | None = None
+    index: int | None = None
+    problem: str = ""
+    companions: Mapping[str, Path] = field(default_factory=dict)  # by role
+
+    @classmethod
+    def each_of(cls, path: Path, found: Sequence[Series]) -> list["Input"]:
+        return [cls(path, path.absolute(), series, n if len(found) > 1 else None) for n, series in enumerate(found)]
+
+    @property
+    def name(self) -> str:
+        return printable(self.location.resolve().name if self.path.name in ("", "..") else self.path.name)
+
+    @property
+    def series_name(self) -> str:
+        return self.series.name if self.series else ""
+
+    @property
+    def stem(self) -> str:
+        return name_of(self.path, self.series) if self.series else stem_of(self.path)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.series.files if self.series else ()) or (self.location,)
+
+    @property
+    def identity(self) -> str:
+        """The same in every run."""
+        return str(self.location.resolve()) + (f"\n{self.series_name}" if self.series_name else "")
+
+    def read(self) -> Image:
+        if self.problem or not self.series:
+            raise ValueError(self.problem)
+        return load(self.location, self.series, self.index)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return printable(str(self.path)) + (f" ({self.series_name})" if self.series_name else "")
+
+
+def find_inputs(
+    given: Iterable[str | Path],
+    passed_over: Iterable[Path] = (),
+    slices: bool = False,
+    is_wanted: Callable[[Path], bool] = lambda path: not is_output(path),
+) -> list[Input]:
+    """The images in files, folders and patterns, in order and once each. With `slices`, numbered files are volumes.
+
+    A search leaves out hidden files, `passed_over`, and what is not wanted: by default, our own outputs.
+    """
+    skipped, paths = {path.resolve() for path in passed_over}, dict[Path, Path]()
     for entry in given:
         path = Path(entry).expanduser()
-        if path.exists():
-            paths = list(_search(path, skipped)) if path.is_dir() else [path]
-        else:
-            matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207 - may be absolute
-            paths = [inner for match in matches if _is_wanted(match, skipped) for inner in _search(match, skipped)]
-        # What matches nothing stays, to be reported with the files that fail.
-        found |= {path.resolve(): path for path in paths or [path]}
-    return list(found.values())
+        starts = [path] if path.exists() else [match for match in matching(path) if _is_open(match, skipped)]
+        found = [file for start in starts for file in _search(start, skipped) if file == path or is_wanted(file)]
+        # What gives nothing stays, to be reported with the files that fail.
+        paths |= {file.resolve(): file for file in found or [path]}
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths.values():
+        by_folder[path.parent].append(path)
+    inputs = [item for folder, files in by_folder.items() for item in _inputs_among(folder, files, slices)]
+    behind = {file.resolve() for item in inputs if item.series for file in item.files}  # such as a header's raw data
+    return [item for item in inputs if item.series or item.location.resolve() not in behind]
 
 
-def _is_wanted(path: Path, skipped: set[Path]) -> bool:
-    return not (path.name.startswith(".") or stem_of(path).endswith(_OUTPUTS) or path.resolve() in skipped)
+def _is_open(path: Path, skipped: set[Path]) -> bool:
+    return not path.name.startswith(".") and path.resolve() not in skipped
 
 
 def _search(path: Path, skipped: set[Path]) -> Iterator[Path]:
-    if not path.is_dir() or is_zarr(path):
-        yield from [path] * bool(format_of(path))
-        return
-    entries = [entry for entry in sorted(path.iterdir()) if _is_wanted(entry, skipped)]
-    slices = [entry for entry in entries if format_of(entry) == "dicom"]
-    yield from [path] if _is_series(slices) else slices
-    for entry in sorted(set(entries) - set(slices)):
-        yield from _search(entry, skipped | {path.resolve()})
+    if format_of(path) or is_unreadable_image(path):
+        yield path
+    elif path.is_dir() and not is_zarr(path):
+        for entry in visible_entries(path):
+            if _is_open(entry, skipped):
+                yield from _search(entry, skipped | {path.resolve()})
 
 
-def _is_series(files: list[Path]) -> bool:
-    """Whether DICOM files belong together, and are not each an image of its own."""
-    if len(files) < 2:
-        return False
-    from pydicom import dcmread
+def _inputs_among(folder: Path, files: list[Path], slices: bool) -> Iterator[Input]:
+    """DICOM files make series, numbered files may make volumes, and a set of files counts once."""
+    joined: list[Series] = []
+    scans = [file for file in files if format_of(file) == "dicom"]
+    if len(scans) > 1:
+        from ..io.dicom import series_among
 
-    headers = (dcmread(file, force=True, specific_tags=["SeriesInstanceUID"]) for file in files[:8])
-    return len({header.get("SeriesInstanceUID") for header in headers}) < len(files[:8])
+        joined += series_among([file.absolute() for file in scans])
+    if slices:
+        from ..io.slices import volumes_among
+
+        joined += volumes_among([file.absolute() for file in files])
+    uses = Counter(file for series in joined for file in series.files)
+    for item in Input.each_of(folder, with_distinct_names(joined)):
+        if item.series and len(item.files) == uses[item.files[0]] == 1:
+            yield from Input.each_of(folder / item.files[0].name, with_distinct_names([item.series]))
+        else:
+            yield item
+    covered, seen = {*uses, *(file.absolute() for file in scans if joined)}, set()
+    for file in files:
+        if file.absolute() in covered:
+            continue
+        try:
+            found = Input.each_of(file, list_series(file))
+        except (ValueError, OSError) as error:
+            yield Input(file, file.absolute(), problem=explain(error))
+            continue
+        yield from (item for item in found if (item.files, item.series_name) not in seen)
+        seen |= {(item.files, item.series_name) for item in found}
+        if len({item.files for item in found}) == 1:
+            covered.update(found[0].files)
 
 
-def output_names(inputs: list[Path], owners: Mapping[str, str]) -> dict[Path, str]:
+def slice_notes(inputs: Sequence[Input], slices: bool) -> list[str]:
+    """Which reading was taken of files that could be the slices of a volume."""
+    from ..io.slices import numbered_runs
+
+    if slices:
+        volumes = [item for item in inputs if len(item.files) > 1 and format_of(item.files[-1]) in ("tiff", "pictures")]
+        notes = [f"{item}: {len(item.files)} files were read as the slices of one volume." for item in volumes]
+        return notes or ["No files are numbered like slices, so each was read as an image of its own."]
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
+    for item in inputs:
+        if item.series and item.index is None and format_of(item.location) in ("tiff", "pictures"):
+            by_folder[item.path.parent].append(item.path)
+    runs = [run for files in by_folder.values() for run in numbered_runs(files).values() if len(run) >= _FEWEST_SLICES]
+    if not runs:
+        return []
+    return [
+        f"Numbered files such as {printable(str(runs[0][0][1]))} were each read as an image of its own. "
+        "If they are the slices of a volume, give --slices."
+    ]
+
+
+def paired(inputs: Sequence[Input], given: Mapping[str, Path]) -> list[Input]:
+    """The inputs with a companion for each role in `given`, and without those that are another's companion.
+
+    A role is "mask", "seeds", "regions", "image" or "channel N". Only seeds may be missing for some.
+    """
+    pairings = {role: Companions(path, role, [item.path for item in inputs]) for role, path in given.items()}
+    inputs = [_with_companions(item, pairings, given) for item in inputs]
+    owners = {path.resolve(): item for item in inputs for path in item.companions.values()}
+    kept = []
+    for item in inputs:
+        owner = owners.get(item.location.resolve())
+        if owner is None or owner is item:
+            kept.append(item)
+        elif owners.get(owner.location.resolve()) is item:
+            kept.append(replace(item, problem=f"It and {owner} have one name, so it is unclear which is the image."))
+    for role, pairing in pairings.items():
+        if pairing.is_single and role not in ("mask", "regions") and len({item.location for item in kept}) > 1:
+            raise ValueError(
+                f"{given[role].name} belongs to one image, but there are {len(kept)} inputs. Give a folder of files "
+                "named like their images, or a pattern in quotes, such as 'scans/*/T2.nii.gz'."
+            )
+    return kept
+
+
+def _with_companions(item: Input, pairings: Mapping[str, Companions], given: Mapping[str, Path]) -> Input:
+    found: dict[str, Path] = {}
+    problem = item.problem
+    for role, pairing in pairings.items():
+        names = [item.stem, stem_of(item.path)]
+        try:
+            path = pairing.of(item.path, [*names, *map(_without_ending, names)] if role == "image" else names)
+        except ValueError as error:
+            path, problem = None, problem or str(error)
+        if path:
+            found[role] = path.absolute()
+        elif role != "seeds":
+            problem = problem or f"{given[role]} has no {role.split()[0]} for {item.name}."
+    return replace(item, companions=found, problem=problem)
+
+
+def _without_ending(name: str) -> str:
+    """The name of the image that labels of this name were made from."""
+    return re.sub(r"[._\- ](labels?|objects|cp_masks|masks?|seg|segmentation)$", "", name, flags=re.IGNORECASE)
+
+
+def output_names(inputs: Sequence[Input], owners: Mapping[str, str]) -> dict[Input, str]:
     """A name for each input's outputs that no other input has, in this run or, by `owners`, an earlier one."""
-    stems = {path: stem_of(path.resolve() if path.name in ("", "..") else path) for path in inputs}
-    uses = Counter(stem.casefold() for stem in stems.values())
+    uses = Counter(item.stem.casefold() for item in inputs)
     earlier, taken = {source: name for name, source in owners.items()}, {name.casefold() for name in owners}
     names = {}
-    for path, stem in stems.items():
-        if not (name := earlier.get(str(path.resolve()))):
-            base = stem if uses[stem.casefold()] == 1 else f"{path.resolve().parent.name}_{stem}"
-            name = next(name for n in count(1) if (name := base + f"_{n}" * (n > 1)).casefold() not in taken)
+    for item in inputs:
+        if not (name := earlier.get(item.identity)):
+            base = (
+                item.stem if uses[item.stem.casefold()] == 1 else f"{item.location.resolve().parent.name}_{item.stem}"
+            )
+            name = next(name for n in count(1) if (name := base if n == 1 else f"{base}_{n}").casefold() not in taken)
             taken.add(name.casefold())
-        names[path] = name
+        names[item] = name
     return names
-
-
-class Companions:
-    """The mask or the seeds for each image: the one file given or, of a folder, the one with the image's name."""
-
-    def __init__(self, given: Path | None) -> None:
-        self._given = given
-        self._by_name: dict[str, list[Path]] | None = None
-        if given and given.is_dir() and not is_zarr(given):
-            self._by_name = {}
-            for path in sorted(given.iterdir()):
-                stem = stem_of(path).lower()
-                bare = stem.removesuffix(".csv")
-                for name in {stem, bare, re.sub(r"[._-](mask|seeds|labels)$", "", bare)}:
-                    self._by_name.setdefault(name, []).append(path)
-
-    def of(self, image: Path) -> Path | None:
-        if self._by_name is None:
-            return self._given
-        matches = [path for path in self._by_name.get(stem_of(image).lower(), ()) if path.resolve() != image.resolve()]
-        if len(matches) > 1:
-            names = ", ".join(path.name for path in matches)
-            raise ValueError(f"{self._given} has several files for {image.name}: {names}.")
-        return matches[0] if matches else None

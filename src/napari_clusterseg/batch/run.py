@@ -1,184 +1,106 @@
 """Label and measure many files into one folder."""
 
-import json
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pandas as pd
 
 from .. import __version__
-from ..analysis.measurements import block_sums, class_sums, class_table
-from ..analysis.objects import find_objects
-from ..core.files import written_whole
-from ..core.frozen import explain
-from ..core.job import CancelledError, Job
-from ..engine.label_source import LabelSource, class_number
-from ..engine.run import prepare
-from ..io.overlay import overlay, write_picture
-from ..io.read import read
+from ..core.job import Job
 from ..io.stamps import fingerprint
-from ..io.tables import write_table
-from ..io.write import label_suffix, write
 from ..methods.base import Method
-from ..model.model import Model, load_model
-from ..tiling.blocks import over_files
-from .inputs import output_names
-from .sources import Report, Sources, fit_kinds
-
-_RECORDS = ".clusterseg"  # in the output folder: what each result was made from, and its rows
-_SMALL_FILE = 2**25  # bytes; several of these are worked on at once, and a larger one has every core
-
-
-class _Task(NamedTuple):
-    path: Path
-    name: str
-    plan: Method | Model
+from ..model.model import Model
+from .fitting import fit_kinds, saved
+from .inputs import Input, output_names, slice_notes
+from .ledger import Ledger, digest_of
+from .outputs import Outputs, Task, described, make_outputs
+from .records import Record, attempted, each_input, sum_up
+from .report import Report
+from .sources import Sources, files_behind
+from .tables import TABLES, ObjectOptions
 
 
 @dataclass(frozen=True)
 class Batch:
+    """The fields are the command line's options. `objects` is a class or several, and `format` a file name's ending."""
+
     sources: Sources
     folder: Path
     background: str | None = None
-    objects: str | None = None
-    min_size: int = 1
+    objects: str | Sequence[str] | None = None
+    min_size: int | None = None
     split: bool = True
+    _: KW_ONLY
+    diameter: float | None = None
+    keep: str | None = None
+    positive: str | None = None
+    thresholds: tuple[float, ...] | None = None
+    format: str | None = None
+    object_labels: bool = False
+    outlines: bool = False
+    probabilities: bool = False
 
     def run(self, plan: Method | Model, job: Job, separately: bool = False) -> Report:
         """Apply a model; or fit a method, on all like inputs together unless `separately`, and apply that."""
-        inputs, report = self.sources.find(), Report()
+        outputs, ledger, inputs = self._outputs(), Ledger(self.folder.absolute()), self.sources.find()
+        report = Report(notes=slice_notes(inputs, self.sources.slices))
         plans = self._plans(inputs, plan, separately, report, job)
-        for model in (plan for plan in plans.values() if isinstance(plan, Model) and plan.classes):
-            for which in filter(None, (self.background, self.objects)):
+        for model in {id(plan): plan for plan in plans.values() if isinstance(plan, Model) and plan.classes}.values():
+            for which in filter(None, (self.background, self.positive, *outputs.objects.classes)):
                 model.number_of(which)
-        owners = {path.stem: path.read_text("utf-8") for path in (self.folder / _RECORDS).glob("*.source")}
+        owners = ledger.owners()
         names = output_names(list(plans), owners)
-        tasks = [_Task(path.absolute(), names[path], plan) for path, plan in plans.items()]
-        records: dict[Path, dict[str, Any]] = {}
-
-        def take(task: Any, record: dict[str, Any]) -> None:
-            records[task.path] = record
-
-        # A cluster's workers may have been started in another folder.
-        anywhere = replace(self, sources=self.sources.absolute(), folder=self.folder.absolute())
-        work = partial(anywhere._attempt, {path.resolve() for path in inputs}, job)
-        small = [
-            task for task in tasks if len(tasks) > 1 and task.path.is_file() and task.path.stat().st_size < _SMALL_FILE
-        ]
-        over_files(partial(work, True), small, take, job, "Files")
-        for task in tasks:
-            if task.path not in records:
-                take(task, work(False, task))
-        self._sum_up({path: records[path.absolute()] for path in plans}, set(owners.values()), report)
-        for path in report.failed:
-            if str(path.resolve()) in owners.values():
-                report.failed[path] += f" (any outputs for it in {self.folder} are from an earlier run)"
+        protected = frozenset(
+            file.resolve() for item in inputs for file in (item.location, *item.files, *item.companions.values())
+        )
+        tasks = {item.identity: Task(names[item], plan, protected) for item, plan in plans.items()}
+        work = partial(attempted, partial(_record_of, self.sources, outputs, ledger, tasks), job)
+        records = each_input(work, list(plans), job)
+        sum_up(records, {name: ledger.folder / f"{name}.csv" for name in TABLES}, ledger, report, job)
+        for item in report.failed:
+            if item.identity in owners.values():
+                report.failed[item] += f" (any outputs for it in {self.folder} are from an earlier run)"
         return report
 
+    def _outputs(self) -> Outputs:
+        classes = (self.objects,) if isinstance(self.objects, str) else tuple(self.objects or ())
+        objects = ObjectOptions(
+            classes, self.min_size, self.split, self.diameter, self.keep, self.positive, self.thresholds
+        )
+        if not classes and (self.object_labels or self.keep or self.positive or self.diameter):
+            raise ValueError("Options for objects need --objects, with the class that they are made of.")
+        suffix = self.format and "." + self.format.lower().removeprefix(".")
+        return Outputs(self.background, objects, suffix, self.object_labels, self.outlines, self.probabilities)
+
     def _plans(
-        self, inputs: list[Path], plan: Method | Model, separately: bool, report: Report, job: Job
-    ) -> dict[Path, Method | Model]:
+        self, inputs: list[Input], plan: Method | Model, separately: bool, report: Report, job: Job
+    ) -> dict[Input, Method | Model]:
         if isinstance(plan, Model) or separately:
             return dict.fromkeys(inputs, plan)
-        kinds, plans = fit_kinds(self.sources, inputs, plan, report, job), dict[Path, Model]()
+        kinds, plans = fit_kinds(self.sources, inputs, plan, report, job), dict[Input, Model]()
         if len(kinds) > 1:
             report.notes.append(
                 f"The inputs are of {len(kinds)} kinds, and each has its own model: {', '.join(kinds)}."
             )
         for kind, (model, members) in kinds.items():
-            plans |= dict.fromkeys(members, _saved(model, self.folder / f"model{f'-{kind}' * (len(kinds) > 1)}.json"))
-        return {path: plans[path] for path in inputs if path in plans}
-
-    def _attempt(self, inputs: set[Path], job: Job, quietly: bool, task: _Task) -> dict[str, Any]:
-        """The record of one input: from an earlier run with the same settings, or made now, or its error."""
-        record_path = self.folder / _RECORDS / f"{task.name}.json"
-        try:
-            plan = task.plan.to_json() if isinstance(task.plan, Model) else repr(task.plan)
-            companions = self.sources.companions(task.path)
-            options = replace(self, sources=replace(self.sources, given=()), folder=Path())
-            stamp = fingerprint(__version__, plan, options, task.path, *companions) if task.path.exists() else None
-            if record_path.exists():
-                record = json.loads(record_path.read_bytes())
-                if record["stamp"] == stamp and all((self.folder / name).exists() for name in record["outputs"]):
-                    return record | {"reused": True}
-                record_path.unlink()
-            record = self._process(task, inputs, job.child(quietly)) | {"stamp": stamp}
-            with written_whole(record_path) as draft:
-                draft.write_text(json.dumps(record))
-            return record
-        except CancelledError:
-            raise
-        except Exception as error:
-            return {"error": explain(error)}
-
-    def _process(self, task: _Task, inputs: set[Path], job: Job) -> dict[str, Any]:
-        masked, seeds = self.sources.open(task.path)
-        outputs = [
-            self.folder / f"{task.name}{end}" for end in (f".labels{label_suffix(masked.image)}", ".overlay.png")
-        ]
-        if clash := inputs & {path.resolve() for path in outputs}:
-            raise ValueError(f"Its result would overwrite the input {clash.pop()}. Choose another output folder.")
-        result = prepare(masked, task.plan, seeds, job)
-        background, objects = (which and class_number(which, result.model) for which in (self.background, self.objects))
-        (self.folder / _RECORDS).mkdir(parents=True, exist_ok=True)
-        (self.folder / _RECORDS / f"{task.name}.source").write_text(str(task.path.resolve()), "utf-8")
-        if outputs[0].suffix == ".zarr":
-            from ..io.store import write_store
-
-            sums = write_store(outputs[0], LabelSource.of(result), job, block_sums)
-            labelled = LabelSource.of(read(outputs[0]), masked.image, result.model)
-        else:
-            labelled = LabelSource.of(result).gathered(job)
-            write(outputs[0], labelled.source, masked.image)
-            sums = class_sums(labelled, job)
-        tables = {"measurements": class_table(labelled, sums, background or None)}
-        if objects:
-            tables["objects"] = find_objects(
-                labelled, objects, min_size=self.min_size, split=self.split, background=background or None, job=job
-            ).table
-        write_picture(outputs[1], overlay(labelled))
-        columns = {name: table.to_dict("list") for name, table in tables.items()}
-        return {"outputs": [path.name for path in outputs], "tables": columns, "notes": result.notes + job.notes}
-
-    def _sum_up(self, records: dict[Path, dict[str, Any]], earlier: set[str], report: Report) -> None:
-        tables: dict[str, list[pd.DataFrame]] = {}
-        names = [path.name for path in records]
-        ambiguous = len(set(names)) < len(names)
-        for path, record in records.items():
-            if "error" in record:
-                report.failed[path] = record["error"]
-                continue
-            report.done.append(path)
-            report.reused += "reused" in record
-            report.notes += [f"{path.name}: {note}" for note in record["notes"]]
-            for name, columns in record["tables"].items():
-                files = [str(path) if ambiguous else path.name] * len(columns["frame"])
-                tables.setdefault(name, []).append(pd.DataFrame({"file": files, **columns}))
-        covers_earlier = earlier <= {str(path.resolve()) for path in report.done}
-        for name in ("measurements", "objects") if tables else ():
-            if (path := self.folder / f"{name}.csv").exists() and not (covers_earlier and name in tables):
-                report.notes.append(f"The earlier {path.name} has other rows, and is kept as {_set_aside(path).name}.")
-            if parts := tables.get(name):
-                write_table(path, pd.concat([part for part in parts if len(part)] or parts))
+            path = self.folder / (f"model-{kind}.json" if len(kinds) > 1 else "model.json")
+            plans |= dict.fromkeys(members, saved(model, path, report))
+        return {item: plans[item] for item in inputs if item in plans}
 
 
-def _set_aside(path: Path) -> Path:
-    names = (path.with_suffix(f".previous-{number}{path.suffix}") for number in count(1))
-    return path.rename(next(name for name in names if not name.exists()))
-
-
-def _saved(model: Model, path: Path) -> Model:
-    """Save `model`, unless the same fit is there already, perhaps with names. Another is kept beside it."""
-    if path.exists():
-        try:
-            there = load_model(path)
-            if there.method == model.method and there.has_fit_of(model):
-                return there
-        except ValueError:
-            pass  # not ours to judge: it is kept like any other
-        _set_aside(path)
-    model.save(path)
-    return model
+def _record_of(
+    sources: Sources, outputs: Outputs, ledger: Ledger, tasks: Mapping[str, Task], item: Input, job: Job
+) -> Record:
+    """The record of one input: from an earlier run with the same settings, or made now."""
+    if item.problem:
+        raise ValueError(item.problem)
+    task = tasks[item.identity]
+    stamp = fingerprint(__version__, described(task.plan), replace(sources, given=()), outputs, files_behind(item))
+    earlier = ledger.record(task.name)
+    if earlier.get("stamp") == stamp and all(
+        digest_of(ledger.folder / name) == digest for name, digest in earlier["outputs"].items()
+    ):
+        return earlier | {"reused": True}
+    record = make_outputs(sources, outputs, ledger, task, item, job) | {"stamp": stamp}
+    ledger.keep(task.name, record)
+    return record

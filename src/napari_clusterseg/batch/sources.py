@@ -1,26 +1,31 @@
-"""How a batch opens its inputs, and fits one model for each kind of them."""
+"""What a batch reads: its inputs, what overrides their metadata, and what accompanies them."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from ..core.cached import cached_property
-from ..core.frozen import explain
-from ..core.job import CancelledError, Job
+from ..core.geometry import in_unit
+from ..core.image import Image, as_image
+from ..core.regions import Regions
+from ..core.seeds import Seeds
 from ..core.units import short_unit
-from ..engine.run import MultiImageFitter
-from ..io.formats import is_zarr
-from ..io.read import read, read_labels
+from ..io.formats import can_read, is_output
+from ..io.read import list_series, read, read_labels
 from ..io.seeds import read_seeds
-from ..methods.base import Method
-from ..model.model import Model
 from ..tiling.masked_image import MaskedImage
-from .inputs import Companions, find_inputs
+from .inputs import Input, find_inputs, paired
+from .pairing import is_pattern, matching
+from .report import Report
+
+__all__ = ["Report", "Sources"]
 
 
 @dataclass(frozen=True)
 class Sources:
-    """The inputs, and what overrides or accompanies each. `mask` and `seeds` are a file, or a folder of them."""
+    """`mask`, `seeds`, `regions` and each of `channels` are a file, a folder or a pattern, as `Companions` pairs them.
+
+    `series` keeps only that one of each file, `slices` reads numbered files as a volume, and `tissue` finds a mask.
+    """
 
     given: tuple[str | Path, ...]
     axes: str | None = None
@@ -28,93 +33,81 @@ class Sources:
     unit: str | None = None
     mask: Path | None = None
     seeds: Path | None = None
+    regions: Path | None = None
+    channels: tuple[Path, ...] = ()
+    series: str | None = None
+    slices: bool = False
+    tissue: bool = False
 
-    @cached_property
-    def _companions(self) -> tuple[Companions, Companions]:
-        return Companions(self.mask), Companions(self.seeds)
+    def __post_init__(self) -> None:
+        if self.mask and self.tissue:
+            raise ValueError("Give --mask, or --tissue to find one, but not both.")
 
-    def companions(self, path: Path) -> list[Path | None]:
-        """The files of an input's mask and seeds."""
-        return [companions.of(path) for companions in self._companions]
+    def find(self, is_wanted: Callable[[Path], bool] = lambda path: not is_output(path), **more: Path) -> list[Input]:
+        """`more` are companions in further roles."""
+        roles = {"mask": self.mask, "seeds": self.seeds, "regions": self.regions, **more}
+        roles |= {f"channel {number}": path for number, path in enumerate(self.channels, 2)}
+        given = {role: path.expanduser() for role, path in roles.items() if path}
+        passed_over = [file for path in given.values() for file in (matching(path) if is_pattern(path) else [path])]
+        inputs = find_inputs(self.given, passed_over, self.slices, is_wanted)
+        return paired(inputs if self.series is None else self._chosen(inputs), given)
 
-    def absolute(self) -> "Sources":
-        return replace(self, mask=self.mask and self.mask.absolute(), seeds=self.seeds and self.seeds.absolute())
-
-    def find(self) -> list[Path]:
-        for path in filter(None, (self.mask, self.seeds)):
-            if not path.exists():
-                raise FileNotFoundError(f"There is no file {path}")
-        inputs = find_inputs(self.given, (self.mask, self.seeds))
-        folders = {path.resolve().parent for path in inputs}
-        pairs = zip((self.mask, self.seeds), self._companions, strict=True)
-        beside = [companions for given, companions in pairs if given and given.resolve() in folders]
-        claimed = {found.resolve() for companions in beside for path in inputs if (found := companions.of(path))}
-        inputs = [path for path in inputs if path.resolve() not in claimed]
-        if self.seeds and len(inputs) > 1 and (self.seeds.is_file() or is_zarr(self.seeds)):
-            raise ValueError(
-                f"{self.seeds.name} marks one image, but there are {len(inputs)} inputs. Fit a model on that image "
-                "and apply it, or give a folder of seed files named like their images."
+    def _chosen(self, inputs: list[Input]) -> list[Input]:
+        """Of each file, the series with that name or else that number."""
+        chosen = []
+        for path in dict.fromkeys(item.path for item in inputs):
+            own = [item for item in inputs if item.path == path]
+            named = [item for item in own if item.series_name == self.series]
+            numbered = [item for item in own if str(item.index or 0) == self.series]
+            chosen += (
+                named or numbered or [replace(own[0], problem=own[0].problem or f"It has no series {self.series}.")]
             )
-        return inputs
+        return chosen
 
-    def open(self, path: Path) -> tuple[MaskedImage, Any]:
+    def image(self, item: Input) -> Image:
+        image = item.read()
+        if others := [_companion(item, role) for role in item.companions if role.startswith("channel")]:
+            from ..io.channels import read_channels
+
+            image = read_channels([image, *others])
+        return self.overridden(image)
+
+    def overridden(self, image: Image) -> Image:
+        """A unit converts the file's own lengths. A spacing is in that unit, or else in the file's."""
+        if unit := short_unit(self.unit):
+            image = in_unit(image, unit)
+        return as_image(image, self.axes, self.spacing)
+
+    def open(self, item: Input) -> tuple[MaskedImage, Seeds | Image | None]:
         """The masked image of one input, and its seeds."""
-        image = read(path)
-        masked = MaskedImage.of(replace(image, unit=short_unit(self.unit) or image.unit), self.axes, self.spacing)
-        mask, seeds = self.companions(path)
-        if self.mask and not mask:
-            raise ValueError(f"{self.mask} has no mask named like {path.name}.")
-        if mask:
-            masked = MaskedImage.of(masked.image, mask=read_labels(mask))
-        return masked, read_seeds(seeds) if seeds else None
+        image, mask, seeds = self.image(item), None, item.companions.get("seeds")
+        if "mask" in item.companions:
+            mask = _companion(item, "mask", read_labels)
+        elif self.tissue:
+            from ..analysis.tissue import find_tissue
+
+            mask = find_tissue(image)
+        return MaskedImage.of(image, mask=mask), read_seeds(seeds) if seeds else None
+
+    def regions_of(self, item: Input) -> Regions | None:
+        if "regions" not in item.companions:
+            return None
+        from ..io.regions import read_regions
+
+        return read_regions(item.companions["regions"])
 
 
-@dataclass
-class Report:
-    done: list[Path] = field(default_factory=list)
-    reused: int = 0
-    failed: dict[Path, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def failures(self) -> list[str]:
-        return [cause if str(path) in cause else f"{path}: {cause}" for path, cause in self.failed.items()]
-
-    def summary(self, folder: Path) -> str:
-        reused = f" ({self.reused} from an earlier run)" * bool(self.reused)
-        failed = f", {len(self.failed)} failed" * bool(self.failed)
-        return f"{len(self.done)} done{reused}{failed}." + f" Results are in {folder}." * bool(self.done)
+def _companion(item: Input, role: str, reader: Callable[[Path, int | None], Image] = read) -> Image:
+    """Of a companion with several series, the one at the same place as the input's."""
+    path = item.companions[role]
+    return reader(path, item.index if item.index is not None and len(list_series(path)) > 1 else None)
 
 
-def kind_of(masked: MaskedImage) -> str:
-    channels = "rgb" if masked.image.colour else f"{masked.channels}ch"
-    # 8-bit values share no scale with wider ones, so pooling them would only tell the files apart.
-    return f"{3 if min(masked.shape) > 1 else 2}d-{channels}" + "-8bit" * (masked.image.dtype.itemsize == 1)
-
-
-def fit_kinds(
-    sources: Sources, inputs: list[Path], method: Method, report: Report, job: Job
-) -> dict[str, tuple[Model, list[Path]]]:
-    """A model for each kind of input, with the inputs of that kind. Those that fail go into the report."""
-    if sources.seeds and not method.takes_seeds:
-        raise ValueError(f"{method.slug} takes no seeds. Use competitive-agglomeration, or drop them.")
-    pools: dict[str, tuple[MultiImageFitter, list[Path]]] = {}
-    for number, path in enumerate(inputs):
-        job.report("Sampling", number / len(inputs))
-        try:
-            masked, seeds = sources.open(path)
-            pool, members = pools.setdefault(kind_of(masked), (MultiImageFitter(method, len(inputs), job), []))
-            pool.add(masked, seeds)
-            members.append(path)
-        except CancelledError:
-            raise
-        except Exception as error:
-            report.failed[path] = explain(error)
-    models: dict[str, tuple[Model, list[Path]]] = {}
-    for kind, (pool, members) in pools.items():
-        try:
-            models |= {kind: (pool.model(), members)} if members else {}
-        except ValueError as error:
-            report.failed |= dict.fromkeys(members, explain(error))
-        report.notes += [f"{kind}: " * (len(pools) > 1) + note for note in job.take_notes()]
-    return models
+def files_behind(item: Input, *left_out: str) -> list[Path]:
+    """Every file that an input's result depends on, but for companions in the roles `left_out`."""
+    files = list(item.files)
+    for role, path in item.companions.items():
+        if role not in left_out:
+            parts = [file for series in list_series(path) for file in series.files] if can_read(path) else []
+            files += parts or [path]
+    return files

@@ -3,11 +3,16 @@
 import gc
 from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options as o
+
+if TYPE_CHECKING:
+    from ..batch.sources import Sources
+    from ..methods.base import Method
+    from ..model.model import Model
 
 app = typer.Typer(
     help="Segment images by clustering.",
@@ -34,16 +39,32 @@ def main() -> None:
 
 
 ModelFile = Annotated[Path, typer.Argument(help="A model file.", metavar="MODEL", show_default=False)]
+ModelOrProject = Annotated[Path, typer.Argument(help="A model file or a project.", metavar="MODEL", show_default=False)]
 
 
-def _sources(inputs: list[str], axes: str | None, spacing: str | None, *more: Any) -> Any:
+def _numbers(option: str, text: str | None, example: str) -> tuple[float, ...] | None:
+    try:
+        return tuple(map(float, text.replace(",", " ").split())) if text else None
+    except ValueError:
+        raise ValueError(f"{option} {text} should be numbers with commas between, such as {example}.") from None
+
+
+def _sources(inputs: list[str], spacing: str | None, channel: list[Path] | None = None, **more: Any) -> "Sources":
     from ..batch.sources import Sources
 
-    try:
-        lengths = tuple(map(float, spacing.replace(",", " ").split())) if spacing else None
-    except ValueError:
-        raise ValueError(f"--spacing {spacing} should be numbers with commas between, such as 2,0.5,0.5.") from None
-    return Sources(tuple(inputs), axes, lengths, *more)
+    lengths = _numbers("--spacing", spacing, "2,0.5,0.5")
+    return Sources(tuple(inputs), spacing=lengths, channels=tuple(channel or ()), **more)
+
+
+def _model(path: Path) -> "Model":
+    """From a model's own file, or from a project's."""
+    if path.suffix.lower() == ".clusterseg":
+        from ..project.file import load_project_model
+
+        return load_project_model(path)
+    from ..model.model import load_model
+
+    return load_model(path)
 
 
 @app.command()
@@ -55,21 +76,32 @@ def demo() -> None:
 
 
 def segment(
-    plan: Any,
+    plan: "Method | Model",
     inputs: o.Inputs,
     output: o.Folder,
-    separately: Annotated[
-        bool, typer.Option("--separately", help="Fit each input alone; class numbers may differ.")
-    ] = False,
+    separately: o.Separately = False,
     axes: o.Axes = None,
     spacing: o.Spacing = None,
     unit: o.Unit = None,
+    series: o.Series = None,
+    slices: o.Slices = False,
+    channel: o.Channels = None,
     mask: o.Mask = None,
+    tissue: o.Tissue = False,
     seeds: o.SeedFile = None,
     background: o.Background = None,
+    regions: o.Regions = None,
     objects: o.Objects = None,
-    min_object_size: o.ObjectSize = 1,
+    diameter: o.Diameter = None,
+    min_object_size: o.ObjectSize = None,
     split: o.Split = True,
+    keep: o.Keep = None,
+    positive: o.Positive = None,
+    thresholds: o.Thresholds = None,
+    format: o.Format = None,
+    object_labels: o.ObjectLabels = False,
+    outlines: o.Outlines = False,
+    probabilities: o.Probabilities = False,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -77,34 +109,60 @@ def segment(
     from .cluster import cluster
     from .output import conclude, progress_bar
 
-    sources = _sources(inputs, axes, spacing, unit, mask, seeds)
+    reading = {"axes": axes, "unit": unit, "series": series, "slices": slices}
+    batch = Batch(
+        _sources(inputs, spacing, channel, mask=mask, tissue=tissue, seeds=seeds, regions=regions, **reading),
+        output,
+        background,
+        objects,
+        min_object_size,
+        split,
+        diameter=diameter,
+        keep=keep,
+        positive=positive,
+        thresholds=_numbers("--thresholds", thresholds, "0.2,0.4,0.6"),
+        format=format,
+        object_labels=object_labels,
+        outlines=outlines,
+        probabilities=probabilities,
+    )
     with cluster(workers, scheduler), progress_bar() as job:
-        report = Batch(sources, output, background, objects, min_object_size, split).run(plan, job, separately)
+        report = batch.run(plan, job, separately)
     conclude(report, report.summary(output))
 
 
 def fit(
-    method: Any,
+    method: "Method",
     inputs: o.Inputs,
     output: Annotated[Path, typer.Option("-o", "--output", help="The model file to write.", dir_okay=False)],
     axes: o.Axes = None,
     spacing: o.Spacing = None,
+    unit: o.Unit = None,
+    series: o.Series = None,
+    slices: o.Slices = False,
+    channel: o.Channels = None,
     mask: o.Mask = None,
+    tissue: o.Tissue = False,
     seeds: o.SeedFile = None,
 ) -> None:
-    from ..batch.sources import Report, fit_kinds
+    from ..batch.fitting import fit_kinds, saved
+    from ..batch.inputs import slice_notes
+    from ..batch.report import Report
     from .output import conclude, progress_bar
 
     if output.suffix.lower() != ".json":
         raise ValueError(f"A model's name ends in .json, and {output.name} does not.")
-    sources, report = _sources(inputs, axes, spacing, None, mask, seeds), Report()
+    reading = {"axes": axes, "unit": unit, "series": series, "slices": slices}
+    sources = _sources(inputs, spacing, channel, mask=mask, tissue=tissue, seeds=seeds, **reading)
+    found = sources.find()
+    report = Report(notes=slice_notes(found, slices))
     with progress_bar() as job:
-        kinds = fit_kinds(sources, sources.find(), method, report, job)
+        kinds = fit_kinds(sources, found, method, report, job)
     if len(kinds) > 1:
         examples = ", ".join(f"{kind} ({members[0].name})" for kind, (_, members) in kinds.items())
         raise ValueError(f"One model cannot serve images of different kinds: {examples}.")
     for model, _ in kinds.values():
-        model.save(output)
+        saved(model, output, report)
     conclude(report, f"Saved {output}." if kinds else "No model was saved.")
 
 
@@ -145,23 +203,59 @@ def name(
 
 
 def apply(model: Path, **options: Any) -> None:
-    """Label and measure the inputs with a saved model."""
-    from ..model.model import load_model
+    """Label and measure the inputs with a saved model, or with that of a project."""
     from .output import plain_errors
 
     with plain_errors():
-        segment(load_model(model), **options)
+        segment(_model(model), **options)
 
 
 app.command(epilog="Example: clusterseg apply model.json fields/ -o results --background glass --objects nuclei")(
     o.taking(
         apply,
         [
-            Parameter("model", Parameter.POSITIONAL_OR_KEYWORD, annotation=ModelFile),
+            Parameter("model", Parameter.POSITIONAL_OR_KEYWORD, annotation=ModelOrProject),
             *o.options_of(segment, "separately"),
         ],
     )
 )
+
+
+@app.command(epilog="Example: clusterseg measure results/ --image fields/ -o tables --objects nuclei")
+def measure(
+    labels: Annotated[list[str], typer.Argument(help="Label files, folders or patterns.", metavar="LABELS...")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="The folder for the tables, or one CSV file.")],
+    image: Annotated[Path | None, typer.Option(help="The image for intensities, or a folder or pattern.")] = None,
+    model: Annotated[Path | None, typer.Option(help="A model or project that names the classes.")] = None,
+    axes: o.Axes = None,
+    spacing: o.Spacing = None,
+    unit: o.Unit = None,
+    slices: o.Slices = False,
+    background: o.Background = None,
+    regions: o.Regions = None,
+    objects: o.Objects = None,
+    diameter: o.Diameter = None,
+    min_object_size: o.ObjectSize = None,
+    split: o.Split = True,
+    keep: o.Keep = None,
+    positive: o.Positive = None,
+    thresholds: o.Thresholds = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Measure label images, whoever made them: their classes, or each value as an object."""
+    from ..batch.measuring import Measuring
+    from ..batch.tables import ObjectOptions
+    from .cluster import cluster
+    from .output import conclude, plain_errors, progress_bar
+
+    with plain_errors():
+        sources = _sources(labels, spacing, axes=axes, unit=unit, slices=slices, regions=regions)
+        levels = _numbers("--thresholds", thresholds, "0.2,0.4,0.6")
+        wanted = ObjectOptions(tuple(objects or ()), min_object_size, split, diameter, keep, positive, levels)
+        with cluster(workers, scheduler), progress_bar() as job:
+            report = Measuring(sources, output, image, _model(model) if model else None, background, wanted).run(job)
+    conclude(report, report.summary(output))
 
 
 @app.command(epilog="Example: clusterseg score results/scan.labels.nii.gz truth.nii.gz --ignore 0")
@@ -172,10 +266,13 @@ def score(
 ) -> None:
     """Score labels against a truth."""
     from ..analysis.metrics import AGAINST_TRUTH
+    from ..core.geometry import on_grid
+    from ..core.image import as_image
     from ..io.read import read_labels
     from .output import plain_errors
 
     with plain_errors():
-        found, true = read_labels(labels), read_labels(truth)
+        found = as_image(read_labels(labels))
+        true = on_grid(read_labels(truth), found, "truth").transposed(found.axes)
         for metric in AGAINST_TRUTH:
             typer.echo(f"{metric.__name__:26}{metric(found, true, ignore):.4f}")

@@ -8,11 +8,16 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from ..core.files import printable
 from ..core.frozen import explain
 from ..core.job import Job
 
 if TYPE_CHECKING:
-    from ..batch.sources import Report
+    from ..batch.report import Report
+
+
+def _say(text: str, err: bool = False) -> None:
+    typer.echo(printable(text), err=err)
 
 
 @contextmanager
@@ -20,7 +25,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (ValueError, OSError, MemoryError) as error:
-        typer.echo(f"Error: {explain(error)}", err=True)
+        _say(f"Error: {explain(error)}", err=True)
         raise typer.Exit(1) from error
 
 
@@ -41,9 +46,9 @@ def progress_bar() -> Iterator[Job]:
 
 def conclude(report: "Report", summary: str) -> None:
     for note in report.notes:
-        typer.echo(note)
+        _say(note)
     for failure in report.failures:
-        typer.echo(f"Failed: {failure}", err=True)
-    typer.echo(summary)
+        _say(f"Failed: {failure}", err=True)
+    _say(summary)
     if report.failed:
         raise typer.Exit(1)

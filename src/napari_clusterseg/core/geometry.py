@@ -185,9 +185,9 @@ def scan_layout(labels: Image, convention: np.ndarray) -> tuple[np.ndarray, np.n
     The axes are in the order of the scan that the labels came from, even where the user has renamed them.
     """
     order = labels.header.get("scan axes", "")
-    if not set(labels.axes) <= set(order):
-        order = "xyz" + among("t", labels.axes)
-    order = order[:3] + among(order[3:], labels.axes)
+    if not set(labels.label_axes) <= set(order):
+        order = "xyzt"
+    order = order[:3] + among(order[3:].replace("c", ""), labels.axes) + among("c", labels.axes)
     spare = (axis for axis in "xyz" if axis not in order[:3])
     columns = ["zyx".index(axis if axis in "zyx" else next(spare)) for axis in order[:3]]
     return arranged(labels.data, labels.axes, order), convention.T @ labels.affine[:, [*columns, 3]]

@@ -30,6 +30,7 @@ class LabelSource:
     axes: str = ""
     model: Model | None = None
     legend: Mapping[str, Any] = field(default_factory=dict)  # the "classes" and "colours" that a label file names
+    original: Image | None = None  # the image as it was given, where `masked` is a coarser working grid
 
     @classmethod
     def of(cls, labels: Any, image: Any = None, model: Model | None = None) -> "LabelSource":
@@ -41,7 +42,12 @@ class LabelSource:
             if labels.masked.lazy:
                 return cls(masked, labels.assembler, model=model or labels.model)
             return cls(masked, labels.labels, labels.image.label_axes, model or labels.model)
+        if isinstance(image, Result):
+            model, image = model or image.model, image.image
         array = as_array(labels)
+        if isinstance(array, np.ndarray) and array.dtype.kind == "f" and (array == array.round()).all():
+            array = array.astype(np.int64 if np.abs(array).max() >= 2**31 else np.int32)  # as scans often hold labels
+            labels = replace(labels, data=array) if isinstance(labels, Image) else array
         if array.dtype.kind not in "bui":
             raise ValueError(f"Labels must be whole numbers, not {array.dtype}.")
         if image is None:
@@ -53,6 +59,14 @@ class LabelSource:
         placed = on_grid(labels, masked.image, "label image")
         legend = {name: placed.header[name] for name in ("classes", "colours") if name in placed.header}
         return cls(masked, placed.data, placed.axes, model, legend)
+
+    def as_found(self) -> "LabelSource":
+        """On the working grid, where a result with a working resolution would only be enlarged from that."""
+        if not isinstance(self.source, TileAssembler) or (working := self.source.working) is self.source:
+            return self
+        if self.masked.image is not self.source.masked.image:
+            return self
+        return replace(self, masked=working.masked, source=working, original=self.masked.image)
 
     @property
     def lazy(self) -> bool:
@@ -84,7 +98,7 @@ class LabelSource:
     def read(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
         """The labels in `box`, and an image from which its pixels are best read."""
         if isinstance(self.source, TileAssembler):
-            if self.source.predictor.masked.is_empty(box):
+            if self.source.masked.is_empty(box):
                 return np.zeros(box.shape, self.dtype), self.masked
             labels, source = self.source.labels_in(box, job)
             return labels, source if source.image is self.masked.image else self.masked

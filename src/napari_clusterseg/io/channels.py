@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from ..core.geometry import on_grid
 from ..core.image import Image, as_image, unloaded
+from ..core.names import differing_parts
 from .read import read
 
 
@@ -43,7 +43,7 @@ def read_channels(paths: Sequence[str | Path | Image]) -> Image:
     axes = first.axes if "c" in first.axes else first.axes + "c"
     placed = [first, *(on_grid(other, first, f"channel {other.name}".strip(), linear=True) for other in others)]
     parts, names = [], []
-    for image, name in zip(placed, _own_parts([image.name for image in images]), strict=True):
+    for image, name in zip(placed, _own_parts([_name(image, images) for image in images]), strict=True):
         count = image.length("c") - image.alpha
         shape = [count if axis == "c" else first.length(axis) for axis in axes]
         values = unloaded(image.transposed(axes).data)[tuple(map(slice, shape))]
@@ -66,13 +66,13 @@ def read_channels(paths: Sequence[str | Path | Image]) -> Image:
     )
 
 
+def _name(image: Image, images: list[Image]) -> str:
+    """That of its folder, where the files have one name."""
+    path = image.header.get("path")
+    return path.parent.name if path and len({other.name for other in images}) == 1 else image.name
+
+
 def _own_parts(names: list[str]) -> list[str]:
     """Without the words at either end that all share, so that another subject's channels get the same names."""
-    words = [re.split(r"([_.\- ]+)", name) for name in names]
-    start = _shared(words)
-    end = _shared([parts[start:][::-1] for parts in words])
-    return ["".join(parts[start : len(parts) - end]) or name for parts, name in zip(words, names, strict=True)]
-
-
-def _shared(rows: list[list[str]]) -> int:
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))))
+    parts = differing_parts([re.split(r"([_.\- ]+)", name) for name in names])
+    return ["".join(part) or name for part, name in zip(parts, names, strict=True)]

@@ -27,7 +27,7 @@ _UNREADABLE = {
     *(".dm3", ".dm4", ".emd", ".mrc", ".rec", ".ser", ".txm", ".txrm", ".vol"),  # electrons and X-rays
     *(".gipl", ".mha", ".mhd", ".par"),  # scans
     *(".avif", ".cr2", ".dng", ".exr", ".heic", ".jxl", ".nef", ".psd", ".tga"),  # cameras
-    *(".avi", ".mov", ".mp4", ".fits", ".h5", ".hdf5", ".n5", ".npy", ".raw"),
+    *(".avi", ".mov", ".mp4", ".fits", ".h5", ".hdf5", ".n5", ".raw"),
 }
 _SIGNATURES = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),

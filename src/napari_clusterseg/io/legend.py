@@ -27,7 +27,7 @@ def with_legend(image: Image, text: str | None) -> Image:
         return image
     legend = json.loads(text)
     entries = {key: {int(number): value for number, value in legend[key].items()} for key in ("classes", "colours")}
-    image = replace(image, header={**image.header, "labels": True, **entries})
+    image = replace(image, header={**image.header, "labels": image.dtype.kind != "f", **entries})
     # An editor may crop or resize the labels, and still keep this text.
     if legend["shape"] != [image.length(axis) for axis in "zyx"]:
         return image

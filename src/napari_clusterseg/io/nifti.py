@@ -99,7 +99,7 @@ def write_nifti(path: Path, labels: Image) -> None:
             scan.header["qform_code"] = 0  # it cannot hold a shear
             scan.header["pixdim"][1:4] = spacing_of(LPS @ affine @ LPS, "xyz")
         scan.header.set_xyzt_units("mm")
-    scan.header.set_intent("label")
+    scan.header.set_intent("none" if "c" in labels.axes else "label")
     nibabel.save(scan, path)
 
 

@@ -102,6 +102,8 @@ def write_nrrd(path: Path, labels: Image) -> None:
     space = space if space in _PATIENT else "left-posterior-superior"
     data, affine = scan_layout(labels, _PATIENT[space])
     header: dict[str, Any] = {"kinds": ["domain"] * 3 + ["time"] * (data.ndim - 3)}
+    if "c" in labels.axes:
+        header["kinds"][-1] = "list"
     if labels.positioned or _is_segmentation(path):
         affine *= conversion(labels.unit, "mm") or 1  # which readers assume, whatever the header says
         header["space"], header["space origin"] = space, affine[:3, 3]

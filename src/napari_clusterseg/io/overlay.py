@@ -1,5 +1,6 @@
 """Small pictures of labels over their image, to check a result by eye."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 
 from ..core.colours import class_colour
 from ..core.files import written_whole
+from ..core.image import Image, as_image
 from ..core.job import Job
 from ..engine.label_source import LabelSource
 from ..model.model import Model
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 
+_SIDE = 512
 _WIDEST_VIEW = 4096  # of a larger image, the middle is shown
 
 
@@ -44,7 +47,20 @@ def tinted(rgb: np.ndarray, labels: np.ndarray, model: Model | None = None) -> n
     return (rgb >> 1) + (palette >> 1).take(shown, axis=0)
 
 
-def overlay(labelled: LabelSource, side: int = 512) -> np.ndarray:
+def overview(labels: Image, image: Image, model: Model) -> LabelSource:
+    """A level of each pyramid that is small enough to show whole."""
+    if labels.label_shape == image.label_shape:
+        labels = replace(labels, to_world=image.affine, unit=image.unit, patient=image.patient)
+    small_labels, small = (_smallest_level(as_image(pyramid)) for pyramid in (labels, image))
+    return LabelSource.of(small_labels, replace(small, to_world=small.affine), model)
+
+
+def _smallest_level(image: Image) -> Image:
+    levels = map(image.at_level, range(len(image.levels), 0, -1))
+    return next((level for level in levels if max(level.length("y"), level.length("x")) >= _SIDE), image)
+
+
+def overlay(labelled: LabelSource, side: int = _SIDE) -> np.ndarray:
     """The middle plane of the first frame, at most `side` pixels wide."""
     box = middle_plane(labelled.masked)
     labels, source = labelled.read(box, Job())

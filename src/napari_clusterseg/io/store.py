@@ -68,12 +68,8 @@ def write_store(
             job.note(f"Resumed: {len(markers) - len(missing)} of {len(markers)} blocks were already written.")
         writer = _Writer(labelled, levels, axes, summarise, job)
         over_blocks(writer, masked.grid, mark, job, "Labelling", labelled.lazy, missing)
-        labels = labelled.described(np.broadcast_to(0, masked.image.label_shape))
-        if labels.unit not in LONG_NAMES and conversion(labels.unit, "um"):
-            labels = in_unit(labels, "um")
-        group.attrs["ome"] = _metadata(labels, [factors for _, factors in levels], axes)
-        if labels.to_world is not None:  # OME-Zarr 0.5 cannot turn or mirror an image
-            group.attrs[legend.KEY] = legend.legend_of(labels)
+        labels = labelled.described(np.broadcast_to(0, masked.image.label_shape)).transposed(axes)
+        describe(group, labels, [factors for _, factors in levels], _label_fields(labels))
         return {block: np.load(marker) for block, marker in markers.items()}
 
 
@@ -110,28 +106,34 @@ def _along(axes: str, of_time: Any, of_space: Any) -> list[Any]:
     return [value for axis, value in zip("tzyx", (of_time, *of_space), strict=True) if axis in axes]
 
 
-def _metadata(labels: Image, factors: list[Extent], axes: str) -> dict[str, Any]:
-    unit = {"unit": LONG_NAMES[labels.unit]} if labels.unit in LONG_NAMES else {}
-    shift = {"type": "translation", "translation": _along(axes, 0.0, labels.affine[:3, 3].tolist())}
-    datasets = [
-        {
-            "path": str(level),
-            "coordinateTransformations": [
-                {"type": "scale", "scale": _along(axes, 1.0, np.multiply(labels.steps, factor).tolist())},
-                *([shift] if labels.positioned else []),
-            ],
-        }
-        for level, factor in enumerate(factors)
-    ]
-    units = {"z": unit if labels.spacing else {}, "y": unit, "x": unit}
-    described = _along(axes, {"name": "t", "type": "time"}, [{"name": a, "type": "space", **units[a]} for a in "zyx"])
+def _label_fields(labels: Image) -> dict[str, Any]:
     names = labels.header["classes"]
     classes = {
         "colors": [{"label-value": number, "rgba": [*legend.colour_of(labels, number), 255]} for number in names],
         "properties": [{"label-value": number, "name": name} for number, name in names.items()],
     }
-    return {
-        "version": "0.5",
-        "multiscales": [{"name": "labels", "axes": described, "datasets": datasets}],
-        "image-label": classes if names else {},
+    return {"image-label": classes if names else {}}
+
+
+def describe(group: Any, image: Image, factors: list[Extent], fields: dict[str, Any]) -> None:
+    """Make `group` the OME-Zarr of `image`, whose axes are in its order. `factors` are each level's downsampling."""
+    if image.unit not in LONG_NAMES and conversion(image.unit, "um"):
+        image = in_unit(image, "um")
+    unit = {"unit": LONG_NAMES[image.unit]} if image.unit in LONG_NAMES else {}
+    kinds = {"t": {"type": "time"}, "c": {"type": "channel"}, **{axis: {"type": "space", **unit} for axis in "zyx"}}
+    if not image.spacing:
+        kinds["z"] = {"type": "space"}
+
+    def along(of_space: np.ndarray, other: float) -> list[float]:
+        return [float(of_space["zyx".index(axis)]) if axis in "zyx" else other for axis in image.axes]
+
+    shift = [{"type": "translation", "translation": along(image.affine[:3, 3], 0.0)}] if image.positioned else []
+    scales = [{"type": "scale", "scale": along(np.multiply(image.steps, factor), 1.0)} for factor in factors]
+    pyramid = {
+        "name": "labels",
+        "axes": [{"name": axis, **kinds[axis]} for axis in image.axes],
+        "datasets": [{"path": str(n), "coordinateTransformations": [scale, *shift]} for n, scale in enumerate(scales)],
     }
+    group.attrs["ome"] = {"version": "0.5", "multiscales": [pyramid], **fields}
+    if image.to_world is not None:  # OME-Zarr 0.5 cannot turn or mirror an image
+        group.attrs[legend.KEY] = legend.legend_of(image)

@@ -1,6 +1,7 @@
 """Save labels with the geometry of the image that they came from."""
 
 import math
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,12 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.files import written_whole
-from ..core.image import Image
+from ..core.image import Image, as_image
 from ..core.job import Job
 from ..engine.label_source import LabelSource, Summarise
+from ..engine.result import Result
 from ..model.model import Model
 from ..tiling.grid import Box
 from .formats import suffix_of
+from .probabilities import as_channels, write_channels_to_store
 
 if TYPE_CHECKING:  # tables are slow to import
     from ..analysis.field import Labels, Pixels
@@ -42,7 +45,7 @@ def label_suffix(image: Image) -> str:
 def write(
     path: str | Path,
     labels: "Labels | Objects",
-    image: "Pixels | None" = None,
+    image: "Pixels | Result | None" = None,
     *,
     model: Model | None = None,
     job: Job | None = None,
@@ -56,9 +59,9 @@ def write(
         by block, and goes on where an interrupted call stopped. The TIFF of a slide is a tiled pyramid.
         A .geojson file gets outlines for QuPath.
     labels
-        A `Result`, `Objects`, or an array of labels.
+        A `Result`, `Objects`, an array of labels, or `result.probabilities`, of which each class is a channel.
     image
-        The image that an array of labels lies on, which gives the pixel size and the position.
+        The image that an array lies on, which gives the pixel size and the position. A `Result` also gives its model.
     model
         Gives the names and colours of the classes of an array of labels.
     job
@@ -78,22 +81,52 @@ def write(
     from . import geojson
 
     path = Path(path).expanduser()
+    if isinstance(image, Result):
+        model, image = model or image.model, image.image
     if path.suffix.lower() in geojson.SUFFIXES:
-        geojson.write_geojson(
-            path, labels if isinstance(labels, Objects) else Field.of(labels, image, model), job or Job()
-        )
+        outlined = labels if isinstance(labels, Objects) else Field.of(labels, image, model)
+        geojson.write_geojson(path, outlined, job or Job())
         return
     if isinstance(labels, Objects):
         image, labels, model = labels.image, labels.labels, None
+    if _are_probabilities(labels, image):
+        _write_probabilities(path, as_channels(labels, image, model))
+        return
     labelled = LabelSource.of(labels, image, model)
-    check_not_source(path, labelled)
+    if labelled.source is not labelled.masked.image.data:
+        _check_not_source(path, labelled.masked.image)
     write_labels(path, labelled, job or Job())
 
 
-def check_not_source(path: Path, labelled: LabelSource) -> None:
-    image = labelled.masked.image
+def _are_probabilities(values: object, image: object) -> bool:
+    """Numbers with fractions, and one axis more than labels have."""
+    if isinstance(values, Image) or getattr(values, "dtype", np.dtype(int)).kind != "f":
+        return False
+    return len(getattr(values, "shape", ())) > (2 if image is None else len(as_image(image).label_axes))
+
+
+def _write_probabilities(path: Path, channels: Image) -> None:
+    _check_not_source(path, channels)
+    suffix = suffix_of(path)
+    if suffix.endswith(".zarr"):
+        write_channels_to_store(path, channels)
+    elif suffix not in _WRITERS or suffix in (".png", ".seg.nrrd"):
+        raise ValueError(f"Cannot write probabilities to {path.name}. Use .ome.tif, .nii.gz, .nrrd or .ome.zarr.")
+    elif channels.lazy and 4 * math.prod(channels.shape) > _MOST_GATHERED:
+        raise ValueError(f"These probabilities are too many for {suffix}. Write an .ome.zarr instead.")
+    else:
+        _write_whole(path, replace(channels, data=np.asarray(channels.data)))
+
+
+def _write_whole(path: Path, image: Image) -> None:
+    module, function = _WRITERS[suffix_of(path)]
+    with written_whole(path) as draft:
+        getattr(import_module(f"{__package__}.{module}"), function)(draft, image)
+
+
+def _check_not_source(path: Path, image: Image) -> None:
     sources = {file.resolve() for file in (image.header.get("path"), *image.header.get("files", ())) if file}
-    if path.resolve() in sources and labelled.source is not image.data:
+    if path.resolve() in sources:
         raise ValueError(f"{path} is the image itself. Write the labels under another name.")
 
 
@@ -112,13 +145,10 @@ def write_labels(
         from .tiff.pyramid import write_pyramid
 
         with written_whole(path) as draft:
-            return write_pyramid(draft, labelled, job, summarise)
+            return write_pyramid(draft, labelled.as_found(), job, summarise)
     if labelled.lazy and masked.size > _MOST_GATHERED:
         raise ValueError(f"Labels of {masked.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
-    module, function = _WRITERS[suffix]
-    out = labelled.described(_smallest(labelled.gathered(job).source))
-    with written_whole(path) as draft:
-        getattr(import_module(f"{__package__}.{module}"), function)(draft, out)
+    _write_whole(path, labelled.described(_smallest(labelled.gathered(job).source)))
     return {}
 
 

@@ -16,7 +16,7 @@ _OME_UNITS = {"um": "µm", "angstrom": "Å", "inch": "in"} | {unit: unit for uni
 
 
 def write_tiff(path: Path, labels: Image) -> None:
-    labels = labels.transposed(among("tzyx", labels.axes))
+    labels = labels.transposed(among("tczyx", labels.axes))
     compression = {"compression": "zlib", "compressionargs": {"level": 1}, "maxworkers": 1}
     options = compression | appearance(labels) | {"metadata": ome_metadata(labels)}
     tifffile.imwrite(path, labels.data, ome=True, bigtiff=labels.data.nbytes > 2**31, **options)
@@ -42,6 +42,8 @@ def ome_metadata(labels: Image) -> dict[str, Any]:
         "axes": labels.axes.upper(),
         "MapAnnotation": {"Namespace": legend.KEY, "legend": legend.legend_of(labels)},
     }
+    if labels.channel_names:
+        metadata["Channel"] = {"Name": list(labels.channel_names)}
     lengths = dict(zip("yx", labels.plane_spacing or (), strict=False))
     for axis, length in (lengths | dict(zip(labels.spatial_axes, labels.spacing or (), strict=False))).items():
         # OME has no unit for "unknown" but this one, and would otherwise assume micrometres.
