@@ -23,7 +23,7 @@ def test_depths_equal_scipy(shape, steps, background):
     inside = np.random.default_rng(0).random(shape) > background
     inside[0, 0, 5] = False
     expected = ndimage.distance_transform_edt(inside, np.nan_to_num(steps, posinf=1))
-    np.testing.assert_allclose(depths_of(inside, steps, 24), np.minimum(expected, 24), rtol=1e-3)
+    np.testing.assert_allclose(depths_of(runs_of(inside), shape, steps, 24.0), np.minimum(expected, 24), rtol=1e-3)
 
 
 @pytest.mark.parametrize("sigma", [0.6, 2, 7])
@@ -48,8 +48,8 @@ def test_runs_are_connected_and_divided_as_their_pixels_are(shape, corners):
 def basins_of(seed):
     rng = np.random.default_rng(seed)
     inside = (pack((50, 50), 7, 14, seed=seed) > 0)[None]
-    depths = depths_of(inside, PLANE) + rng.uniform(0, 0.3, inside.shape).astype("f4")
-    return inside, depths, Basins.of(inside, depths, PLANE)
+    depths = depths_of(runs_of(inside), inside.shape, PLANE) + rng.uniform(0, 0.3, inside.shape).astype("f4")
+    return inside, depths, Basins.of(inside, runs_of(inside), depths, PLANE)
 
 
 def saddle(depths, a, b):

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..kernels.merging import find_misfits, merge_cheapest, merge_ridges
 from ..kernels.runs import link_runs
-from ..kernels.watershed import climb, find_saddles, reach_in, soften
+from ..kernels.watershed import climb, find_saddles, reach_across, reach_along, soften
 from ..tiling.components import joined
+from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing
-from ..tiling.runs import axis_lengths, moments_of, relabelled, runs_of, summed
+from ..tiling.runs import axis_lengths, divided, moments_of, relabelled, summed
 
 DEEPEST = 512.0  # pixels; distances are followed no further
 _RIDGE_NECK = 0.2  # a waist that narrows by less than this share does not end a fibre
@@ -33,17 +34,16 @@ class MergeCosts(NamedTuple):
 COSTS = MergeCosts()
 
 
-def depths_of(inside: np.ndarray, relative_spacing: RelativeSpacing, deepest: float = DEEPEST) -> np.ndarray:
-    """Each pixel's distance from the background, up to `deepest`. Equals scipy's, which takes ten times as long."""
-    farthest = np.float32(math.ceil(deepest) ** 2)
-    nearness = np.multiply(~inside, farthest, order="C")
-    spare = np.empty_like(nearness)
-    for axis, step in enumerate(relative_spacing):
-        if step < math.inf:
-            rows, stride = math.prod(inside.shape[:axis]), math.prod(inside.shape[axis + 1 :])
-            reach_in(nearness.reshape(rows, -1), stride, step, float(math.ceil(deepest)), spare.reshape(rows, -1))
-            nearness, spare = spare, nearness
-    return np.sqrt(np.subtract(farthest, nearness, out=spare), out=spare)
+def depths_of(
+    runs: np.ndarray, shape: Extent, relative_spacing: RelativeSpacing, deepest: float = DEEPEST
+) -> np.ndarray:
+    """The distance of each pixel in `runs` from the background, up to `deepest`. As scipy's, which is far slower."""
+    depths, spare = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    reach_along(runs, min(relative_spacing[2], deepest), deepest, depths)
+    for axis in (0, 1) if shape[0] > 1 else (1,):
+        reach_across(depths, runs, axis, relative_spacing[axis], axis == 1, spare)
+        depths, spare = spare, depths
+    return depths
 
 
 def blurred(values: np.ndarray, sigma: float, relative_spacing: RelativeSpacing) -> np.ndarray:
@@ -53,7 +53,7 @@ def blurred(values: np.ndarray, sigma: float, relative_spacing: RelativeSpacing)
         rows, stride = math.prod(values.shape[:axis]), math.prod(values.shape[axis + 1 :])
         variance, reach = (sigma / step) ** 2, 1
         while variance > 0.02 * reach**2:
-            weight = min(variance / (2 * reach**2), 0.25)
+            weight = variance / (2 * reach**2) if variance < 2 / 3 * reach**2 else 0.25
             soften(values.reshape(rows, -1), stride * reach, weight, spare.reshape(rows, -1))
             values, spare, variance = spare, values, variance - 2 * weight * reach**2
             reach *= 2 if variance > reach**2 / 2 else 1
@@ -93,14 +93,15 @@ class Basins:
     lengths: tuple[float, ...]
 
     @classmethod
-    def of(cls, inside: np.ndarray, depths: np.ndarray, relative_spacing: RelativeSpacing) -> Self:
-        runs, basins = runs_of(inside), np.zeros(inside.shape, np.int32)
-        count = climb(depths, np.ascontiguousarray(inside), runs, np.array(relative_spacing), basins)
+    def of(cls, inside: np.ndarray, runs: np.ndarray, depths: np.ndarray, relative_spacing: RelativeSpacing) -> Self:
+        """Of a mask and its runs."""
+        basins = np.zeros(inside.shape, np.int32)
+        count = climb(depths, np.ascontiguousarray(inside).view(np.uint8), runs, np.array(relative_spacing), basins)
         peaks, pairs, room = np.zeros(count + 1, np.float32), -1, 4 * count
         while pairs < 0:
             ends, saddles = np.empty((room, 2), np.int32), np.empty(room, np.float32)
             pairs, room = find_saddles(depths, basins, runs, peaks, ends, saddles), 2 * room
-        runs = runs_of(basins)
+        runs = divided(runs, basins)[0]
         return cls(runs, peaks, moments_of(runs, count), ends[:pairs], saddles[:pairs], lengths_of(relative_spacing))
 
     def _aspects(self) -> np.ndarray:

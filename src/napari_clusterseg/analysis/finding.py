@@ -25,6 +25,7 @@ from .splitting import Splitter, View
 from .stains import Light, white_of
 
 _TILE = 2**21  # pixels
+_VOLUME_TILE = 2**24  # of a large volume, in which the halos of smaller tiles would be most of the work
 # The sample that the objects' size is learnt from:
 _VIEW = {2: 2**18, 3: 2**20}  # pixels in each view, of a plane and of a volume
 _ENOUGH = {2: 2**16, 3: 2**17}  # pixels of the class in all views
@@ -151,7 +152,8 @@ class Finder:
     def _tiles(self, block: Box, job: Job) -> tuple[list[Box], _Block | None]:
         """The tiles of a block that are needed, and what they and their halos hold."""
         masked, halo = self.field.masked, self.splitter.halo
-        tiles = [tile for tile in masked.grid.tiles(block, halo, _TILE) if self.field.needed(tile, halo)]
+        pixels = _VOLUME_TILE if masked.shape[0] > 1 and masked.size > 2 * _VOLUME_TILE else _TILE
+        tiles = [tile for tile in masked.grid.tiles(block, halo, pixels) if self.field.needed(tile, halo)]
         if not tiles:
             return [], None
         starts, stops = zip(*((tile.start, tile.stop) for tile in tiles), strict=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..tiling.masked_image import RelativeSpacing
-from ..tiling.runs import count_of, moments_of
+from ..tiling.runs import count_of, moments_of, runs_of
 from .basins import Basins, ball_diameter, blurred, depths_of, lengths_of, misfits_of
 from .splitting import Signal, Splitter, View
 
@@ -16,6 +16,7 @@ _PINHOLES = 0.005  # or up to this share, where holes are the gaps in a pack of 
 _ROUNDER = 0.7  # they count as gaps if leaving them brings the objects' raggedness under this share
 _LEAST_CONTRAST = 0.5  # deviations between the inside and the surroundings, for brightness to tell specks
 _CLEAR = 1.8  # and for it to tell where objects end
+_LEAST_GLOW = 0.002  # a smaller share of the class is not worth trimming off
 _MOST_PIXELS = 20_000  # of each side, to fit the signal on
 
 
@@ -24,10 +25,11 @@ def splitter_for(
 ) -> Splitter:
     """The splitter that suits these views of a class. `diameter` is in pixels of the finest axis."""
     lengths = lengths_of(relative_spacing)
-    depths = [depths_of(view.inside, relative_spacing) for view in views]
+    masks = [(view.inside, runs_of(view.inside)) for view in views]
+    depths = [depths_of(runs, inside.shape, relative_spacing) for inside, runs in masks]
     basins = [
-        Basins.of(view.inside, blurred(depth.copy(), 1.0, relative_spacing), relative_spacing)
-        for view, depth in zip(views, depths, strict=True)
+        Basins.of(*mask, blurred(depth.copy(), 1.0, relative_spacing), relative_spacing)
+        for mask, depth in zip(masks, depths, strict=True)
     ]
     sizes = np.concatenate([one.moments[:, 0] for one in basins])
     in_fibres = np.concatenate([one.in_networks() for one in basins])
@@ -35,6 +37,9 @@ def splitter_for(
         return Splitter(relative_spacing, fibrous=True)
     first = diameter or _PER_DEPTH * max(_median(np.concatenate([one.peaks for one in basins]), sizes), 1.0)
     splitter = Splitter(relative_spacing, first, _signal(views, depths) if by_signal else None)
+    if splitter.signal and splitter.signal.is_clear:
+        glow = sum(np.count_nonzero(view.inside & splitter.glow(view.pixels)) for view in views)
+        splitter = replace(splitter, signal=splitter.signal._replace(is_clear=glow > _LEAST_GLOW * sizes.sum()))
     (filling, filled), (sparing, spared) = (
         _tried(replace(splitter, largest_hole=share), views) for share in (_HOLES, _PINHOLES)
     )

@@ -8,13 +8,13 @@ import numpy as np
 from ..kernels.runs import paint_runs
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing, halo_of
-from ..tiling.runs import bounds_of, connected, count_of, divided, sizes_of
+from ..tiling.runs import bounds_of, connected, count_of, divided, runs_of, sizes_of
 from .basins import DEEPEST, Basins, ball_size, blurred, depths_of, lengths_of
 
 # In diameters of a typical object:
 _FINE = 0.05  # the blur that quiets noise
 _WIDE = 0.25  # the blur that gives a pixel's surroundings
-_HALO = 1.5  # how far past a tile its objects are followed
+_HALO = 1.25  # how far past a tile its objects are followed
 _WIDEST_HALO = {2: 512, 3: 64}  # pixels, in a plane and in a volume
 _DIMMER = 0.9  # a pixel under this share of its surroundings' signal is glow, not object
 
@@ -73,23 +73,30 @@ class Splitter:
             return connected(view.inside, across_corners=self.fibrous)
         inside = self._filled(view.inside)
         if self.signal and self.signal.is_clear:
-            fine = blurred(self.signal.of(view.pixels), _FINE * self.diameter, self.relative_spacing)
-            wide = blurred(_DIMMER * fine, _WIDE * self.diameter, self.relative_spacing)
-            inside = self._filled(inside & (fine > wide))
-        depths = depths_of(inside, self.relative_spacing, min(4 * self.diameter, DEEPEST))
+            inside = self._filled(inside & ~self.glow(view.pixels))
+        runs = runs_of(inside)
+        depths = depths_of(runs, inside.shape, self.relative_spacing, min(4 * self.diameter, DEEPEST))
         depths = blurred(depths, _FINE * self.diameter, self.relative_spacing)
-        runs = Basins.of(inside, depths, self.relative_spacing).merged(self.diameter)
+        runs = Basins.of(inside, runs, depths, self.relative_spacing).merged(self.diameter)
         if view.allowed is None:
             return runs
         parts, objects = divided(runs, view.allowed)
         parts[:, 4] *= objects
         return parts[parts[:, 4] > 0]
 
+    def glow(self, pixels: np.ndarray) -> np.ndarray:
+        """Where the signal is well below that of the surroundings, as it is between and around bright objects."""
+        assert self.signal and self.diameter
+        fine = blurred(self.signal.of(pixels), _FINE * self.diameter, self.relative_spacing)
+        return fine <= blurred(_DIMMER * fine, _WIDE * self.diameter, self.relative_spacing)
+
     def _filled(self, inside: np.ndarray) -> np.ndarray:
         gaps = connected(~inside)
         starts, stops = bounds_of(gaps, count_of(gaps))
         is_open = ((starts == 0) | (stops == inside.shape))[:, np.isfinite(self.relative_spacing)].any(axis=1)
         is_hole = ~is_open & (sizes_of(gaps) <= self.largest_hole * self.typical_size)
+        if not is_hole[1:].any():
+            return inside
         filled = inside.copy()
         paint_runs(gaps[is_hole[gaps[:, 4]]], is_hole, filled)
         return filled

@@ -7,6 +7,9 @@ import numpy as np
 
 from .jit import inlined, kernel
 
+# Each face's three corners, and then the face beyond the edge that starts at each.
+_TETRAHEDRON = ((0, 2, 1, 3, 2, 1), (0, 1, 3, 0, 2, 3), (1, 2, 3, 0, 3, 1), (2, 0, 3, 0, 1, 2))
+
 
 @kernel
 def mark_corners(points: np.ndarray, corners: np.ndarray) -> None:
@@ -33,74 +36,91 @@ def mark_corners(points: np.ndarray, corners: np.ndarray) -> None:
 
 @inlined
 def _height(planes: np.ndarray, face: int, tips: np.ndarray, tip: int) -> int:
-    return (planes[0, face] * tips[tip, 0] + planes[1, face] * tips[tip, 1] + planes[2, face] * tips[tip, 2]) - planes[
-        3, face
-    ]
+    along = planes[face, 0] * tips[tip, 0] + planes[face, 1] * tips[tip, 1] + planes[face, 2] * tips[tip, 2]
+    return along - planes[face, 3]
 
 
 @inlined
 def _set_face(faces: np.ndarray, planes: np.ndarray, face: int, tips: np.ndarray, a: int, b: int, c: int) -> None:
-    faces[face, 0], faces[face, 1], faces[face, 2], faces[face, 3] = a, b, c, -1
+    faces[face, 0], faces[face, 1], faces[face, 2] = a, b, c
     uz, uy, ux = tips[b, 0] - tips[a, 0], tips[b, 1] - tips[a, 1], tips[b, 2] - tips[a, 2]
     vz, vy, vx = tips[c, 0] - tips[a, 0], tips[c, 1] - tips[a, 1], tips[c, 2] - tips[a, 2]
     z, y, x = uy * vx - ux * vy, ux * vz - uz * vx, uz * vy - uy * vz
-    planes[0, face], planes[1, face], planes[2, face] = z, y, x
-    planes[3, face] = z * tips[a, 0] + y * tips[a, 1] + x * tips[a, 2]
+    planes[face, 0], planes[face, 1], planes[face, 2] = z, y, x
+    planes[face, 3] = z * tips[a, 0] + y * tips[a, 1] + x * tips[a, 2]
 
 
 @kernel
 def _wrap(tips: np.ndarray, faces: np.ndarray, planes: np.ndarray) -> int:
     """Fill `faces` with the hull's triangles and `planes` with their outward normals and offsets. Returns how many.
 
-    The first four tips span a tetrahedron. A face's last entry starts the list of the tips that lie outside it.
+    The first four tips span a tetrahedron. Each face has a list of tips that lie outside it, and the furthest of them
+    replaces all the faces that it can see with a fan to their horizon.
     """
-    following, outside = np.empty(len(tips), np.int64), np.arange(len(tips))
-    seen, horizon = np.empty(len(faces), np.int64), np.empty((3 * len(faces), 2), np.int64)
-    for face, (a, b, c) in enumerate(((0, 2, 1), (0, 1, 3), (1, 2, 3), (2, 0, 3))):
+    room = len(faces)
+    beside, horizon = np.empty((room, 3), np.int64), np.empty((room, 3), np.int64)  # the face past each edge
+    first, following, outside = np.full(room, -1), np.empty(len(tips), np.int64), np.arange(len(tips))
+    seen_by, fresh, fan_from = np.full(room, -1), np.arange(room), np.empty(len(tips), np.int64)
+    pending, is_pending, spare = np.empty(room, np.int64), np.zeros(room, np.bool_), np.empty(room, np.int64)
+    for face, (a, b, c, ab, bc, ca) in enumerate(_TETRAHEDRON):
         _set_face(faces, planes, face, tips, a, b, c)
-    count, fresh, waiting = 4, 0, len(tips)
+        beside[face, 0], beside[face, 1], beside[face, 2] = ab, bc, ca
+    used, edges, waiting, queued, spares = 4, 4, len(tips), 0, 0
     while True:
         for index in range(waiting):
             tip = outside[index]
-            for face in range(fresh, count):
+            for edge in range(edges):
+                face = fresh[edge]
                 if _height(planes, face, tips, tip) > 0:
-                    following[tip], faces[face, 3] = faces[face, 3], tip
+                    following[tip], first[face] = first[face], tip
+                    if not is_pending[face]:
+                        pending[queued], is_pending[face], queued = face, True, queued + 1
                     break
-        face = 0
-        while face < count and faces[face, 3] < 0:
-            face += 1
-        if face == count:
-            return count
-        tip, apex, furthest = faces[face, 3], 0, 0
+        while queued and first[pending[queued - 1]] < 0:
+            is_pending[pending[queued - 1]], queued = False, queued - 1
+        if not queued:
+            break
+        face = pending[queued - 1]
+        tip, apex, furthest = first[face], 0, 0
         while tip >= 0:
             height = _height(planes, face, tips, tip)
             if height > furthest:
                 apex, furthest = tip, height
             tip = following[tip]
-        visible = edges = waiting = 0
-        for face in range(count):
-            if _height(planes, face, tips, apex) > 0:
-                seen[visible], visible = face, visible + 1
-        for index in range(visible - 1, -1, -1):
-            face = seen[index]
-            for corner in range(3):  # an edge between two visible faces comes once each way, and is no horizon
-                a, b, twin = faces[face, corner], faces[face, (corner + 1) % 3], 0
-                while twin < edges and (horizon[twin, 0] != b or horizon[twin, 1] != a):
-                    twin += 1
-                if twin < edges:
-                    edges -= 1
-                    horizon[twin, 0], horizon[twin, 1] = horizon[edges, 0], horizon[edges, 1]
+        index, edges, waiting = spares, 0, 0
+        spare[spares], seen_by[face], spares = face, apex, spares + 1
+        while index < spares:
+            face, index = spare[index], index + 1
+            for corner in range(3):
+                other = beside[face, corner]
+                if seen_by[other] == apex:
+                    continue
+                if _height(planes, other, tips, apex) > 0:
+                    spare[spares], seen_by[other], spares = other, apex, spares + 1
                 else:
-                    horizon[edges, 0], horizon[edges, 1], edges = a, b, edges + 1
-            tip = faces[face, 3]
+                    horizon[edges, 0], horizon[edges, 1] = faces[face, corner], faces[face, (corner + 1) % 3]
+                    horizon[edges, 2], edges = other, edges + 1
+            tip, first[face] = first[face], -1
             while tip >= 0:
                 outside[waiting], waiting, tip = tip, waiting + 1, following[tip]
-            count -= 1
-            for column in range(4):
-                faces[face, column], planes[column, face] = faces[count, column], planes[column, count]
         for edge in range(edges):
-            _set_face(faces, planes, count + edge, tips, horizon[edge, 0], horizon[edge, 1], apex)
-        fresh, count = count, count + edges
+            if spares:
+                face, spares = spare[spares - 1], spares - 1
+            else:
+                face, used = used, used + 1
+            a, b, other = horizon[edge, 0], horizon[edge, 1], horizon[edge, 2]
+            _set_face(faces, planes, face, tips, a, b, apex)
+            fresh[edge], fan_from[a], seen_by[face], beside[face, 0] = face, face, -1, other
+            beside[other, (faces[other, 1] == b) + 2 * (faces[other, 2] == b)] = face
+        for edge in range(edges):
+            face, after = fresh[edge], fan_from[horizon[edge, 1]]
+            beside[face, 1], beside[after, 2] = after, face
+    count = 0
+    for face in range(used):
+        if seen_by[face] < 0:
+            _set_face(faces, planes, count, tips, faces[face, 0], faces[face, 1], faces[face, 2])
+            count += 1
+    return count
 
 
 @kernel
@@ -111,8 +131,8 @@ def _pixels_within(tips: np.ndarray, faces: np.ndarray, planes: np.ndarray, dept
         for face in range(len(faces)):
             a, b, c = tips[faces[face, 0], 0], tips[faces[face, 1], 0], tips[faces[face, 2], 0]
             if min(a, b, c) <= 2 * z <= max(a, b, c):
-                room = float(planes[3, face] - 2 * z * planes[0, face])
-                per_y, per_x = 2.0 * planes[1, face], 2.0 * planes[2, face]
+                room = float(planes[face, 3] - 2 * z * planes[face, 0])
+                per_y, per_x = 2.0 * planes[face, 1], 2.0 * planes[face, 2]
                 if per_x > 0:
                     for y in range(height):
                         last = (room - per_y * y) / per_x
@@ -147,7 +167,7 @@ def count_convex(points: np.ndarray, sizes: np.ndarray) -> None:
             for dz, dy, dx in ((1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1)):
                 tips[count, 0], tips[count, 1], tips[count, 2] = 2 * z + dz, 2 * y + dy, 2 * x + dx
                 count += 1
-        faces, planes = np.empty((2 * count, 4), np.int64), np.empty((4, 2 * count), np.int64)
+        faces, planes = np.empty((2 * count, 3), np.int64), np.empty((2 * count, 4), np.int64)
         count = _wrap(tips, faces, planes)
         depth = points[stop - 1, 1] - points[start, 1] + 1
         sizes[points[start, 0]] = _pixels_within(tips, faces[:count], planes, depth, bottom - top + 1)

@@ -3,26 +3,48 @@
 import numpy as np
 
 from .jit import kernel
-from .lanes import WIDTH, maximum, total
-from .moves import load, store
+from .lanes import SHORT, fill_short, floats, maximum, minimum, root, total, where
+from .moves import load_short, store
+
+_LANE = np.arange(SHORT, dtype=np.float32)
+_PEAK = 7  # the direction of a pixel that has no higher neighbour; the other six count from 1
+
+# These kernels visit only the `runs` of the objects. A vector may spill past the end of its run: it then writes 0 on
+# the background, and what it writes on a later run is replaced in its turn.
 
 
 @kernel
-def reach_in(nearness: np.ndarray, stride: int, step: float, limit: float, out: np.ndarray) -> None:
-    """One axis of the transform, along rows in which neighbours lie `stride` apart and `step` long.
+def reach_along(runs: np.ndarray, step: float, limit: float, squares: np.ndarray) -> None:
+    """The squared distance from the background along x, up to `limit`². Past the ends of a row there is none."""
+    _, height, width = squares.shape
+    flat, lane = squares.reshape(-1), load_short(_LANE, 0)
+    for run in range(len(runs)):
+        row, start, stop = (runs[run, 0] * height + runs[run, 1]) * width, runs[run, 2], runs[run, 3]
+        far = limit / step
+        behind, ahead = 1.0 if start else far, 0.0 if stop < width else far
+        for x in range(start, stop, SHORT):
+            left = (stop - x) - lane
+            distance = minimum(minimum(lane + (x - start + behind), left + ahead) * step, limit)
+            store(flat, row + x, where(left > 0, distance * distance, 0))
 
-    Nearness is `limit`² less the squared distance from the background, so that the zeros past a row's ends are far.
-    """
-    for row in range(len(out)):
-        for i in range(0, out.shape[1], WIDTH):
-            best, away = load(nearness, (row, i)), 1
-            while away * step < limit:
-                cost = (away * step) ** 2
-                if away % 4 == 1 and total(maximum((limit**2 - cost) - best, 0)) == 0:
+
+@kernel
+def reach_across(squares: np.ndarray, runs: np.ndarray, axis: int, step: float, is_last: bool, out: np.ndarray) -> None:
+    """Take the transform on along z or y, whose pixels are `step` long. The last pass gives distances, not squares."""
+    _, height, width = squares.shape
+    source, target, stride = squares.reshape(-1), out.reshape(-1), width if axis else height * width
+    for run in range(len(runs)):
+        row = (runs[run, 0] * height + runs[run, 1]) * width
+        before, after = runs[run, axis], squares.shape[axis] - 1 - runs[run, axis]
+        for i in range(row + runs[run, 2], row + runs[run, 3], SHORT):
+            best = load_short(source, i)
+            for away in range(1, max(before, after) + 1):
+                cost = np.float32(away * step) ** 2
+                if away % 2 == 0 and total(maximum(best - cost, 0)) == 0:
                     break
-                either = maximum(load(nearness, (row, i - away * stride)), load(nearness, (row, i + away * stride)))
-                best, away = maximum(either - cost, best), away + 1
-            store(out, (row, i), best)
+                back, on = min(away, before) * stride, min(away, after) * stride
+                best = minimum(minimum(load_short(source, i - back), load_short(source, i + on)) + cost, best)
+            store(target, i, root(best) if is_last else best)
 
 
 @kernel
@@ -47,43 +69,44 @@ def soften(values: np.ndarray, stride: int, weight: float, out: np.ndarray) -> N
 def climb(heights: np.ndarray, inside: np.ndarray, runs: np.ndarray, lengths: np.ndarray, basins: np.ndarray) -> int:
     """Number from 1 the basins of the pixels `inside`: each goes with the peak that its steepest ascent reaches.
 
-    `runs` covers those pixels, `lengths` is a pixel's along each axis, and `basins` starts as zeros.
+    `lengths` is a pixel's along each axis, and `basins` starts as zeros. A plateau drains towards its first pixel.
     """
     depth, height, width = heights.shape
     level, valid, found = heights.reshape(-1), inside.reshape(-1), basins.reshape(-1)
-    per_z, per_y, per_x = np.float32(1 / lengths[0]), np.float32(1 / lengths[1]), np.float32(1 / lengths[2])
-    plane, count = height * width, 0
+    plane, lane = height * width, load_short(_LANE, 0)
+    offsets = np.array([0, -plane, -width, -1, plane, width, 1, 0])
     for run in range(len(runs)):
         z, y, start, stop = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
-        row = z * plane + y * width
-        above, below = -plane if z else 0, plane if z + 1 < depth else 0
-        up, down = -width if y else 0, width if y + 1 < height else 0
-        for i in range(row + start, row + stop):
-            left, right = -1 if i > row + start else 0, 1 if i + 1 < row + stop else 0
-            own, steepest, step = level[np.uint64(i)], np.float32(0), 0
-            for offset, per in ((above, per_z), (up, per_y), (left, per_x)):  # a plateau drains backwards
-                slope = (level[np.uint64(i + offset)] - own) * per
-                if (slope >= steepest) & valid[np.uint64(i + offset)] & (offset != 0):
-                    steepest, step = slope, offset
-            for offset, per in ((below, per_z), (down, per_y), (right, per_x)):
-                slope = (level[np.uint64(i + offset)] - own) * per
-                if (slope > steepest) & valid[np.uint64(i + offset)]:
-                    steepest, step = slope, offset
-            if step:
-                found[np.uint64(i)] = -1 - (i + step)
-            else:
+        row, exists = z * plane + y * width, (False, z > 0, y > 0, True, z + 1 < depth, y + 1 < height, True)
+        for x in range(start, stop, SHORT):
+            own, left = load_short(level, row + x), (stop - x) - lane
+            steepest, direction = fill_short(np.float32(0)), fill_short(np.float32(_PEAK))
+            for way in range(1, _PEAK):
+                if exists[way]:
+                    at = row + x + offsets[way]
+                    room = lane + (x - start) if way == 3 else left - 1 if way == 6 else floats(load_short(valid, at))
+                    slope = where(room > 0, (load_short(level, at) - own) * (1 / lengths[(way - 1) % 3]), -1)
+                    is_steeper = steepest <= slope if way < 4 else steepest < slope
+                    steepest, direction = where(is_steeper, slope, steepest), where(is_steeper, way, direction)
+            store(found, row + x, where(left > 0, 0 - direction, 0))
+    count = 0
+    for run in range(len(runs)):
+        row = runs[run, 0] * plane + runs[run, 1] * width
+        for i in range(row + runs[run, 2], row + runs[run, 3]):
+            if found[np.uint64(i)] == -_PEAK:
                 count += 1
                 found[i] = count
     for run in range(len(runs)):
         row = runs[run, 0] * plane + runs[run, 1] * width
         for i in range(row + runs[run, 2], row + runs[run, 3]):
-            basin = found[np.uint64(i)]
+            top, basin = i, found[np.uint64(i)]
             while basin < 0:
-                basin = found[np.uint64(-1 - basin)]
+                top += offsets[np.uint64(-basin)]
+                basin = found[np.uint64(top)]
             at = i
-            while found[np.uint64(at)] < 0:
-                link = found[np.uint64(at)]
-                found[np.uint64(at)], at = basin, -1 - link
+            while at != top:
+                way, found[np.uint64(at)] = found[np.uint64(at)], basin
+                at += offsets[np.uint64(-way)]
     return count
 
 
@@ -104,7 +127,8 @@ def find_saddles(
         below, down = plane if z + 1 < depth else 0, width if y + 1 < height else 0
         for i in range(row + start, row + stop):
             own, here = found[np.uint64(i)], level[np.uint64(i)]
-            peaks[np.uint64(own)] = max(peaks[np.uint64(own)], here)
+            if here > peaks[np.uint64(own)]:
+                peaks[np.uint64(own)] = here
             for offset in (below, down, 1 if i + 1 < row + stop else 0):
                 other = found[np.uint64(i + offset)]
                 if (other != own) & (other != 0):
