@@ -69,5 +69,9 @@ contributions:
   readers:
     - command: napari-clusterseg.read
       accepts_directories: true
+      # The last pattern is for DICOM files without a suffix, whose names end in a number.
       filename_patterns:
-        ["*.tif", "*.tiff", "*.svs", "*.nii", "*.nii.gz", "*.nrrd", "*.dcm", "*.zarr", "*.czi", "*.nd2", "*.lif"]
+        ["*.clusterseg", "*.tif", "*.tiff", "*.tf2", "*.tf8", "*.btf", "*.companion.ome", "*.lsm", "*.stk", "*.svs",
+         "*.ndpi", "*.qptiff", "*.scn", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.webp", "*.jp2", "*.j2k",
+         "*.pgm", "*.ppm", "*.nii", "*.nii.gz", "*.mnc", "*.mgh", "*.mgz", "*.hdr", "*.nrrd", "*.nhdr", "*.dcm",
+         "*.dicom", "*.ima", "*.zarr", "*.czi", "*.nd2", "*.lif", "*[0-9]"]

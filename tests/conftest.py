@@ -1,9 +1,12 @@
 import os
+import uuid
+from pathlib import Path
 
 import pytest
 
 from napari_clusterseg.cli.demo import has_screen
 from napari_clusterseg.methods.registry import methods
+from napari_clusterseg.project import recovery
 from napari_clusterseg.tiling import grid
 
 if not has_screen():
@@ -51,16 +54,23 @@ def viewer():
     return ViewerModel()
 
 
+@pytest.fixture(autouse=True)
+def unsaved_work(tmp_path_factory, monkeypatch):
+    """The folder of copies against a crash, in place of the user's."""
+    folder = tmp_path_factory.getbasetemp() / "unsaved" / uuid.uuid4().hex
+    monkeypatch.setattr(recovery, "recovery_folder", lambda: folder)
+    return folder
+
+
 @pytest.fixture
 def settle(qtbot):
-    """Wait until a widget has nothing running or about to."""
+    """Wait until a widget has nothing running or about to, and give its message."""
 
     def wait(widget):
-        runners = [widget.runner, *([widget.measuring.runner] if hasattr(widget, "measuring") else [])]
-        for _ in range(2):
-            qtbot.wait(120)
-            qtbot.waitUntil(lambda: not any(runner.busy for runner in runners), timeout=180_000)
-        return widget.runner.status.text()
+        qtbot.wait(1)  # for Qt's queued signals
+        if hasattr(widget, "session"):
+            widget.session.wait()
+        return widget.runner.worker.wait()
 
     return wait
 
@@ -76,12 +86,25 @@ def press(settle):
 
 @pytest.fixture
 def open_widget(viewer, qtbot):
+    from napari_clusterseg.widgets.batch import BatchWidget
     from napari_clusterseg.widgets.methods import WIDGETS
 
-    def make(kind="IncompleteKMeans"):
-        widget = WIDGETS[f"{kind}Widget"](viewer) if isinstance(kind, str) else kind(viewer)
+    def make(kind="IncompleteKMeans", viewer=viewer):
+        kind = WIDGETS[f"{kind}Widget"] if isinstance(kind, str) else kind
+        widget = kind() if kind is BatchWidget else kind(viewer)
         qtbot.addWidget(widget.native)
         widget.native.show()
         return widget
 
     return make
+
+
+@pytest.fixture
+def plugin(npe2pm):
+    """napari's fixtures hide installed plugins, so the manifests are registered as at start-up."""
+    from npe2 import PluginManifest
+
+    if "napari" not in npe2pm:
+        npe2pm.register(PluginManifest.from_distribution("napari"))
+    if "napari-clusterseg" not in npe2pm:
+        npe2pm.register(PluginManifest.from_file(Path(__file__).parents[1] / "napari.yaml"))

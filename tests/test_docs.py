@@ -13,6 +13,7 @@ import tifffile
 
 import napari_clusterseg as cs
 from napari_clusterseg.widgets.batch import BatchWidget
+from napari_clusterseg.widgets.controller import steps
 from napari_clusterseg.widgets.reader import read_layers
 
 from phantoms import discs, greys, noisy, stained_field
@@ -78,9 +79,10 @@ def test_stain_as_a_percentage_of_tissue(follow, open_widget, press, viewer, set
     press(batch)
     opened(viewer, "fields/000.tif")
     widget = open_widget()
-    widget.segment("fitted/model.json")
+    steps.apply_model(widget.workspace, "fitted/model.json")
     settle(widget)
-    widget.edit_model(lambda model: model.with_names({1: "stain", 2: "tissue", 3: "glass"}))
+    for number, name in {1: "stain", 2: "tissue", 3: "glass"}.items():
+        steps.rename(widget.workspace, number, name)
     widget.reuse.save_model("named.json")
     batch.inputs.value, batch.output.value, batch.model.value, batch.background.value = (
         "fields",
@@ -103,7 +105,9 @@ def test_three_tissues_in_millilitres(follow, open_widget, press, viewer, settle
     assert python["millilitres"].tolist() == pytest.approx(np.bincount(truth[mask])[1:] * 0.003, rel=0.03)
 
     layer, widget = opened(viewer, "t1.nii.gz"), open_widget()
-    widget.source.mask.value = viewer.add_labels(mask.T.astype("u1"), scale=layer.scale, units=layer.units)
+    widget.source.mask.value = viewer.add_labels(
+        mask.T.astype("u1"), scale=layer.scale, translate=layer.translate, units=layer.units
+    )
     widget.form.controls["n_classes"].value = 3
     press(widget)
     widget.reuse.save_labels("viewer.nii.gz")

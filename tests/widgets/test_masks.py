@@ -3,7 +3,7 @@ import pytest
 from skimage.draw import polygon2mask
 
 from napari_clusterseg.io.stamps import fingerprint
-from napari_clusterseg.widgets.masks import filled, filled_lazily
+from napari_clusterseg.widgets.controller.masks import filled, filled_lazily
 
 
 @pytest.mark.parametrize("seed", range(8))

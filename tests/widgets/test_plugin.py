@@ -5,10 +5,14 @@ import pandas as pd
 import pytest
 import tifffile
 from npe2 import PluginManifest
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QPushButton, QScrollArea
+from superqt import QCollapsible
 
 import napari_clusterseg as cs
 from napari_clusterseg.cli.demo import has_screen
+from napari_clusterseg.io.formats import SUFFIXES
+from napari_clusterseg.methods.registry import methods
 from napari_clusterseg.widgets.batch import BatchWidget
 from napari_clusterseg.widgets.compare import CompareWidget
 
@@ -19,12 +23,9 @@ CONTRIBUTIONS = PluginManifest.from_distribution(NAME).contributions
 needs_screen = pytest.mark.skipif(not has_screen(), reason="a real viewer needs OpenGL")
 
 
-@pytest.fixture
-def plugin(npe2pm):
-    """napari's fixtures hide installed plugins, so the manifests are registered as at start-up."""
-    for name in ("napari", NAME):
-        if name not in npe2pm:
-            npe2pm.register(PluginManifest.from_distribution(name))
+def push(qtbot, widget, text):
+    button = next(button for button in widget.native.findChildren(QPushButton) if button.text() == text)
+    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
 
 
 @pytest.fixture
@@ -35,24 +36,70 @@ def real_viewer(make_napari_viewer, plugin):
 
 
 @needs_screen
-def test_segment_gives_three_layers(real_viewer, settle, kind):
-    _, widget = real_viewer.window.add_plugin_dock_widget(NAME, kind.title)
-    next(button for button in widget.native.findChildren(QPushButton) if button.text() == "Segment").click()
-    settle(widget)
-    assert [layer.name for layer in real_viewer.layers] == ["tissue", *(f"tissue · {stage}" for stage in kind.stages)]
-    for section in (widget.source.more, widget.form.more, widget.measuring.native):
+def test_each_method_opens_the_one_workspace(real_viewer, qtbot):
+    docks = []
+    for kind in methods().values():
+        dock, widget = real_viewer.window.add_plugin_dock_widget(NAME, kind.title)
+        docks.append(dock)
+        push(qtbot, widget, "Segment")
+        qtbot.waitUntil(lambda widget=widget: not widget.runner.busy, timeout=180_000)
+        stages = [f"{stage} · tissue" for stage in kind.stages[:-1]]
+        assert [layer.name for layer in real_viewer.layers] == ["tissue", *stages, "tissue · optimized labels"]
+        assert [dock.isVisible() for dock in docks] == [False] * (len(docks) - 1) + [True]
+    for section in widget.native.findChildren(QCollapsible):
         section.expand()
-    assert widget.native.findChild(QScrollArea).widget().minimumSizeHint().width() <= 325
+    assert widget.native.findChild(QScrollArea).widget().minimumSizeHint().width() <= 330
+    docks[0].show()
+    assert not dock.isVisible() and type(widget.workspace.project.method) is next(iter(methods().values()))
 
 
 @needs_screen
-def test_a_thumbnail_opens_its_method(real_viewer, press):
+def test_a_result_is_corrected_with_the_mouse_and_the_keys(real_viewer, qtbot, settle):
+    _, widget = real_viewer.window.add_plugin_dock_widget(NAME, "Incomplete k-means")
+    canvas, left = real_viewer.window._qt_viewer.canvas.native, Qt.MouseButton.LeftButton
+    push(qtbot, widget, "Segment")
+    settle(widget)
+    final = real_viewer.layers["tissue · optimized labels"]
+    before, real_viewer.scene.camera.center = final.data.copy(), (100, 100)
+    other = 1 + (before[100, 100] == 1)
+    qtbot.keyClick(canvas, str(other), Qt.KeyboardModifier.AltModifier)
+    for tool in ("Click", "Brush"):
+        push(qtbot, widget, tool)
+        qtbot.mouseClick(canvas, left, pos=canvas.rect().center())
+        settle(widget)
+    assert final.data[99:102, 99:102].tolist() == [[other] * 3] * 3
+    assert all(counts.keys() == {other} for counts in widget.workspace.project.seed_counts())
+    for _ in range(2):
+        qtbot.keyClick(canvas, "Z", Qt.KeyboardModifier.ControlModifier)
+    settle(widget)
+    np.testing.assert_array_equal(final.data, before)
+
+
+@needs_screen
+def test_a_picture_opens_the_workspace_on_its_result(real_viewer, press, qtbot):
     _, compare = real_viewer.window.add_plugin_dock_widget(NAME, "Compare methods")
-    compare.count.value, compare.view_only.value = 3, True
+    compare.count.value, pictures = 3, compare.gallery.pictures
     press(compare)
-    compare.thumbnails[2].click()
+    pictures.scrollToItem(pictures.item(2))
+    qtbot.mouseClick(
+        pictures.viewport(), Qt.MouseButton.LeftButton, pos=pictures.visualItemRect(pictures.item(2)).center()
+    )
     opened = next(widget for widget in real_viewer.window.dock_widgets.values() if hasattr(widget, "form"))
-    assert opened.form.method().n_classes == 3
+    assert "Cancelled" not in compare.session.wait() and pictures.iconSize().width() >= 280
+    assert opened.form.method() == compare.session.gallery.entries[2].method and opened.view.result.n_classes == 3
+
+
+@needs_screen
+def test_a_project_opens_as_any_file_does(real_viewer, press, tmp_path):
+    _, widget = real_viewer.window.add_plugin_dock_widget(NAME, "Mean shift + Ward")
+    press(widget)
+    expected = real_viewer.layers[-1].data
+    widget.session.projects.save(tmp_path / "work.clusterseg")
+    widget.session.projects.start_new()
+    real_viewer.layers.clear()
+    real_viewer.open(tmp_path / "work.clusterseg", plugin=None)
+    widget.session.wait()
+    np.testing.assert_array_equal(real_viewer.layers["tissue · optimized labels"].data, expected)
 
 
 @needs_screen
@@ -78,13 +125,18 @@ def test_every_method_is_in_the_manifest(kind):
     assert kind.title in [widget.display_name for widget in CONTRIBUTIONS.widgets]
 
 
+def test_the_reader_is_offered_for_every_format(plugin, npe2pm):
+    for name in ("IM0001", "work.clusterseg", *(f"image{suffix}" for suffix in SUFFIXES)):
+        assert NAME in [reader.plugin_name for reader in npe2pm.iter_compatible_readers([name])], name
+
+
 def test_compare_scores_against_a_truth(viewer, open_widget, press):
     image, truth = greys(3, 8)
     viewer.add_image(image)
     widget = open_widget(CompareWidget)
-    widget.truth.value = viewer.add_labels(truth)
+    widget.truth.value = viewer.add_labels(truth[::-1], scale=(-1, 1), translate=(len(truth) - 1, 0))
     press(widget)
-    assert [entry.scores["Dice"] > 0.97 for entry in widget.entries] == [True] * 5
+    assert [entry.scores["Dice"] > 0.97 for entry in widget.session.gallery.entries[:5]] == [True] * 5
 
 
 def test_the_batch_widget_runs_a_folder(open_widget, press, tmp_path):

@@ -110,6 +110,11 @@ def load_project_model(path: str | Path) -> Model:
     return model
 
 
+def load_any_model(path: str | Path) -> Model:
+    """From a model's file or a project's."""
+    return load_project_model(path) if Path(path).suffix.lower() == SUFFIX else load_model(path)
+
+
 def _spellings(path: Path | None, folder: Path) -> tuple[str, ...]:
     if path is None:
         return ()

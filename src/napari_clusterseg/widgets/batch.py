@@ -1,7 +1,6 @@
 """A folder of images, for users who never open a terminal."""
 
 from pathlib import Path
-from typing import Any
 
 from magicgui.widgets import ComboBox, FileEdit, LineEdit, PushButton, SpinBox
 
@@ -10,9 +9,11 @@ from ..core.job import Job
 from ..core.settings import settings_of
 from ..methods.base import Method
 from ..methods.registry import methods
-from ..model.model import load_model
-from .form import control_for
-from .panel import Panel, fields, folded
+from ..project.file import SUFFIX, load_any_model
+from .controller.worker import Worker
+from .panels.form import control_for
+from .panels.frame import Panel
+from .panels.parts import fields, folded
 
 _MOST_NOTES = 12
 
@@ -22,16 +23,16 @@ def _chosen(edit: FileEdit) -> Path | None:
 
 
 class BatchWidget(Panel):
-    def __init__(self, napari_viewer: Any = None) -> None:
-        super().__init__(napari_viewer)
+    def __init__(self) -> None:
+        super().__init__(Worker())
         self.inputs = FileEdit(mode="d", label="Images", tooltip="A folder, searched with its subfolders.")
         self.output = FileEdit(
             mode="d", label="Results", tooltip="The folder for labels, overlays and measurements.csv."
         )
         self.model = FileEdit(
-            filter="*.json",
+            filter=f"*.json *{SUFFIX}",
             label="Model",
-            tooltip="A saved model. Without one, the method is fitted on all the images.",
+            tooltip="A saved model or project. Without one, the method is fitted on all the images.",
         )
         kinds = [
             (kind.title, kind) for kind in sorted(methods().values(), key=lambda kind: kind.slug != "incomplete-kmeans")
@@ -56,16 +57,16 @@ class BatchWidget(Panel):
             edit.choose_btn.text = "…"
         self.lay_out(self._main, folded("More settings", self._more), self.run_button, self.runner)
         self.model.changed.connect(self._model_chosen)
-        self.run_button.changed.connect(lambda: self.runner.attempt(self._start))
+        self.run_button.changed.connect(lambda: self.attempt(self._start))
 
-    def _model_chosen(self, _: Any = None) -> None:
+    def _model_chosen(self, _: object = None) -> None:
         self.kind.enabled = self.count.enabled = _chosen(self.model) is None
 
     def _start(self) -> None:
         inputs, folder, model = map(_chosen, (self.inputs, self.output, self.model))
         if inputs is None or folder is None:
             raise ValueError("Choose a folder of images, and a folder for the results.")
-        plan = load_model(model) if model else self.kind.value(n_classes=self.count.value or None)
+        plan = load_any_model(model) if model else self.kind.value(n_classes=self.count.value or None)
         axes, background, objects = (edit.value.strip() or None for edit in (self.axes, self.background, self.objects))
         options = (Sources((inputs,), axes, mask=_chosen(self.masks)), folder, background, objects, self.min_size.value)
 
@@ -74,9 +75,9 @@ class BatchWidget(Panel):
 
             return Batch(*options).run(plan, job)
 
-        self.runner.start(work, lambda report: self._present(report, folder), resumes=True)
+        self.runner.worker.start(work, lambda report: self._present(report, folder), resumes=True)
 
     def _present(self, report: Report, folder: Path) -> None:
         failures = report.failures
         more = [f"… and {len(report.notes) - _MOST_NOTES} more notes."] * (len(report.notes) > _MOST_NOTES)
-        self.runner.say("\n".join([report.summary(folder), *failures, *report.notes[:_MOST_NOTES], *more]))
+        self.runner.worker.say("\n".join([report.summary(folder), *failures, *report.notes[:_MOST_NOTES], *more]))

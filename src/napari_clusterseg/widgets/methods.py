@@ -1,7 +1,7 @@
 """A widget for each method, under the method's name with "Widget" added. The manifest refers to these."""
 
 from ..methods.registry import methods
-from .base import MethodWidget
+from .panels.workspace import MethodWidget
 
 WIDGETS = {
     f"{kind.__name__}Widget": type(f"{kind.__name__}Widget", (MethodWidget,), {"kind": kind, "__module__": __name__})

@@ -1,28 +1,10 @@
-"""A Shapes layer as a mask."""
+"""Polygons as a mask."""
 
 import math
 from functools import partial
 from typing import Any
 
 import numpy as np
-
-from .geometry import Placement, to_pixels
-
-_TURN = np.linspace(0, 2 * np.pi, 96, endpoint=False)[:, None]
-
-
-def outlines(shapes: Any, image: Any, placement: Placement) -> list[np.ndarray]:
-    """The layer's closed shapes, as polygons in the image's pixels."""
-    found = []
-    for corners, kind in zip(shapes.data, shapes.shape_type, strict=True):
-        if kind == "ellipse":
-            across, down = (corners[1] - corners[0]) / 2, (corners[3] - corners[0]) / 2
-            corners = corners.mean(axis=0) + np.cos(_TURN) * across + np.sin(_TURN) * down
-        if kind not in ("line", "path"):
-            found.append(placement.label_columns(to_pixels(corners, shapes, image)))
-    if not found:
-        raise ValueError(f"The mask {shapes.name!r} is empty: draw a rectangle, an ellipse or a polygon in it.")
-    return found
 
 
 def filled(polygons: list[np.ndarray], shape: tuple[int, ...], start: Any = 0) -> np.ndarray:

@@ -1,14 +1,12 @@
 """A small plot of merge cost against count."""
 
-from typing import Any
-
 import numpy as np
 from qtpy.QtCore import QRectF, Qt
-from qtpy.QtGui import QColor, QPainter
+from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
-from ..core.colours import class_colour
-from ..engine.result import Result
+from ...core.colours import class_colour
+from ...engine.result import Result
 
 
 class CostPlot(QWidget):
@@ -32,18 +30,18 @@ class CostPlot(QWidget):
         self.setVisible(bool(shown.any()))
         self.update()
 
-    def paintEvent(self, _: Any) -> None:
-        assembler, ink = QPainter(self), self.palette().windowText().color()
+    def paintEvent(self, _: QPaintEvent) -> None:
+        painter, ink = QPainter(self), self.palette().windowText().color()
         slot, floor = self.width() / max(15, len(self._heights)), self.height() - 15
         for index, height in enumerate(self._heights):
             count = index + 2
             colour = (
                 QColor(class_colour(2)) if count == self._count else QColor(ink.red(), ink.green(), ink.blue(), 110)
             )
-            assembler.fillRect(QRectF(index * slot + 1, floor * (1 - height), slot - 2, floor * height), colour)
+            painter.fillRect(QRectF(index * slot + 1, floor * (1 - height), slot - 2, floor * height), colour)
             if slot > 16 or count == self._count:
-                assembler.drawText(
+                painter.drawText(
                     QRectF((index + 0.5) * slot - 15, floor, 30, 15), Qt.AlignmentFlag.AlignCenter, str(count)
                 )
-        assembler.drawText(self.rect(), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop, "merge cost")
-        assembler.end()
+        painter.drawText(self.rect(), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop, "merge cost")
+        painter.end()

@@ -1,0 +1,253 @@
+"""A result as what the viewer shows of it, with the most urgent part first. Runs in the worker."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ...core.axes import arranged
+from ...core.job import Job
+from ...engine.label_source import LabelSource
+from ...engine.result import Result
+from ...engine.run import prepare
+from ...methods.base import FINAL, Method
+from ...project.marks import Marks
+from .plans import Plan, coarseness, labels_in
+from .source import Source
+from .window import Window
+
+PREVIEW, UNCERTAINTY, MODEL_ALONE, DOUBTFUL = "preview", "uncertainty", "model alone", "doubtful seeds"
+
+_PREVIEW_SIDE = 2048  # cells; a wider view is thinned
+_PART_SIDE = 1024  # working pixels that are labelled at a time, around a click or for a preview
+_VOLUME_SIDE = 160  # of a view in 3-D, the middle is previewed
+_JUDGED_SIDE = 192  # cells from which the background is guessed
+_BACKGROUND_SHARE = 0.4  # of the largest class's size; a smaller class is not taken for the background
+_PREVIEW_PAUSE = 0.3  # seconds between the steps in which a slow preview fills in
+
+
+class Output(NamedTuple):
+    """The contents of one layer. Arrays have the axes of the image's labels, and lie in `window` if there is one."""
+
+    name: str
+    kind: Literal["classes", "regions", "image", "points"]
+    data: Any  # an array, or the levels of a store
+    window: Window | None = None
+    style: Mapping[str, object] = {}  # set once, and then left to the user
+
+
+class Patch(NamedTuple):
+    """New final labels for a part of a big image, ahead of the rest."""
+
+    window: Window
+    labels: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`labels` are the final ones or their preview, without hand edits. `layers` names every Output that belongs."""
+
+    source: Source
+    result: Result
+    labels: Output
+    sizes: np.ndarray  # the pixels of each label
+    layers: tuple[str, ...] = ()
+    remark: str = ""
+    store: Path | None = None
+    plainest: int | None = None  # of the large classes; most likely the background
+
+    @property
+    def window(self) -> Window:
+        return self.labels.window or Window.whole(self.source.image)
+
+    def edited(self, edits: Marks) -> Any:
+        """The labels with hand edits: a copy, or else a store, which holds them already."""
+        if self.store:
+            return self.labels.data[0]
+        return self.window.cut(edits, self.source.image.label_shape).over(self.labels.data)
+
+    def shares(self, edits: Marks) -> dict[int, float]:
+        """Each label's share of the labelled pixels."""
+        sizes = dict(enumerate(self.sizes.tolist()))
+        if edits and not self.store:
+            seen = self.window.cut(edits, self.source.image.label_shape)
+            for sign, values in (
+                (-1, self.labels.data[tuple(seen.coordinates(self.window.shape).T)]),
+                (1, seen.numbers),
+            ):
+                for number, count in zip(*np.unique(values, return_counts=True), strict=True):
+                    sizes[int(number)] = sizes.get(int(number), 0) + sign * int(count)
+        total = max(1, sum(sizes.values()) - sizes.get(0, 0))
+        return {number: size / total for number, size in sizes.items() if number}
+
+
+Update = Outcome | Output | Patch
+
+
+def further_layers(method: type[Method]) -> tuple[str, ...]:
+    return (UNCERTAINTY, "shading", *method.maps, *method.point_sets)
+
+
+def whole(plan: Plan, extras: Collection[str], first: Window | None, job: Job) -> Iterator[Update]:
+    """Every stage, and those of `extras` that the result has. The `first` window is labelled ahead of the rest."""
+    result = plan(job)
+    method, wanted = result.model.method, [name for name in extras if name in result.maps]
+    if first:
+        yield Patch(first, labels_in(result, first, job))
+    # One pass is less work in all, but after a click the user is waiting for the final labels alone.
+    labels = result.compute([FINAL] if result.seeded else [*method.stages, *wanted], job)[FINAL]
+    final = _stage(result, FINAL, labels)
+    outcome = Outcome(plan.source, result, final, _sizes(labels), plainest=_plainest(result, labels))
+    yield outcome
+    names = []
+    for output in _further_outputs(plan.source, result, extras, wanted, job):
+        names.append(output.name)
+        yield output
+    yield replace(outcome, layers=(FINAL, *names))
+
+
+def urgent_part(view: Window, place: np.ndarray | None) -> Window:
+    """The part of the view around the latest seed, or else its middle."""
+    side = _PART_SIDE if sum(length > 1 for length in view.shape) < 3 else _VOLUME_SIDE
+    return view.around(place if place is not None and view.holds(place) else view.centre, side)
+
+
+def _stage(result: Result, name: str, labels: Any, window: Window | None = None) -> Output:
+    has_classes = name in (*result.model.method.class_stages, PREVIEW, MODEL_ALONE) and result.model.classes
+    return Output(name, "classes" if has_classes else "regions", labels, window)
+
+
+def _further_outputs(
+    source: Source, result: Result, extras: Collection[str], maps: list[str], job: Job
+) -> Iterator[Output]:
+    stages = result.model.method.stages[:-1]
+    if MODEL_ALONE in extras and result.seeded:
+        yield _stage(result, MODEL_ALONE, _alone(source, result, job).compute([FINAL], job)[FINAL])
+    yield from _points(result, extras)
+    arrays = result.compute([*stages, *maps], job)
+    for stage in stages:
+        yield _stage(result, stage, arrays[stage])
+    for name in maps:
+        yield from _images(name, arrays[name], result)
+    if UNCERTAINTY in extras:
+        doubt = (1 - result.compute(["confidence"], job)["confidence"]) * (result.labels > 0)
+        style = {"colormap": "inferno", "blending": "additive", "contrast_limits": (0, 1), "rgb": False}
+        yield Output(UNCERTAINTY, "image", doubt, style=style)
+
+
+def _alone(source: Source, result: Result, job: Job) -> Result:
+    """What a batch would make of this image, which has the model but not the seeds."""
+    return prepare(result.masked, result.model, None, job.child(quiet=False), source.cache)
+
+
+def _sizes(labels: np.ndarray) -> np.ndarray:
+    values, length = labels.ravel("K"), int(labels.max()) + 1
+    parts = (values[i : i + 2**18] for i in range(0, len(values), 2**18))
+    if length > 32:
+        return np.sum([np.bincount(part, minlength=length) for part in parts], axis=0)
+    return np.sum([[np.count_nonzero(part == label) for label in range(length)] for part in parts], axis=0)
+
+
+def _plainest(result: Result, labels: np.ndarray) -> int | None:
+    """Of the large classes in the middle plane, the one whose pixels differ least from their neighbours."""
+    window = Window.middle_plane(result.image).thinned(_JUDGED_SIDE)
+    pixels = result.masked.read(window.box).pixels[0, :: window.box_step[1]]
+    numbers = arranged(labels[window.slices], window.axes, "zyx")[
+        0, :, : (pixels.shape[1] - 2) // window.box_step[2] + 1
+    ]
+    left, right = (pixels[:, start :: window.box_step[2]][:, : numbers.shape[1]].astype(np.float32) for start in (0, 1))
+    differences = np.nan_to_num(np.abs(left - right), posinf=0).mean(axis=-1)
+    sizes, sums = (np.bincount(numbers.ravel(), weights)[1:] for weights in (None, differences.ravel()))
+    large = np.flatnonzero(sizes > _BACKGROUND_SHARE * sizes.max(initial=0))
+    return int(large[np.argmin(sums[large] / sizes[large])]) + 1 if len(large) else None
+
+
+def _images(name: str, planes: np.ndarray, result: Result) -> Iterator[Output]:
+    if planes.ndim == len(result.image.label_axes):
+        yield Output(name, "image", planes, style={"colormap": "viridis", "rgb": False})
+    elif name == "memberships":
+        for entry in (entry for entry in result.model.classes if entry.number <= len(planes)):
+            style = {"colormap": entry.colour, "blending": "additive", "contrast_limits": (0, 1), "rgb": False}
+            yield Output(f"membership {entry.number}", "image", planes[entry.number - 1], style=style)
+    else:
+        shown = np.moveaxis(planes[:3], 0, -1) if len(planes) >= 3 else planes[0]
+        yield Output(name, "image", (shown - shown.min()) / (np.ptp(shown) or 1), style={"rgb": len(planes) >= 3})
+
+
+def _points(result: Result, extras: Collection[str]) -> list[Output]:
+    wanted = {*extras} & {*result.model.method.point_sets} | ({DOUBTFUL} if result.seeded else set())
+    found = result.points if wanted else {}
+    return [Output(name, "points", rows) for name, rows in found.items() if name in wanted and len(rows)]
+
+
+def preview(
+    plan: Plan, extras: Collection[str], view: Window, place: np.ndarray | None, before: Output | None, job: Job
+) -> Iterator[Update]:
+    """What would be written of the view. A wide one fills in from the latest seed, over the preview `before`."""
+    source, is_flat = plan.source, sum(length > 1 for length in view.shape) < 3
+    window = view.thinned(_PREVIEW_SIDE) if is_flat else view.around(view.centre, _VOLUME_SIDE)
+    remark = "Preview, and shares, of what is in view. Segment writes the whole image."
+    if plan.method.gives_regions:
+        result = prepare(source.crop(window), plan.method, None, job)
+        labels = window.from_box(result.compute([FINAL], job)[FINAL])
+        remark = "Preview of the regions of this view alone. Segment writes those of the whole image."
+        yield Outcome(source, result, _stage(result, PREVIEW, labels, window), _sizes(labels), (PREVIEW,), remark)
+        return
+    result = plan(job)
+    shown = _alone(source, result, job) if MODEL_ALONE in extras and result.seeded else result
+    points = _points(result, ())
+    layers = (PREVIEW, *(output.name for output in points))
+    labels = before.data.copy() if before and before.window == window else np.zeros(window.shape, np.uint8)
+    first = place if place is not None and window.holds(place) else window.centre
+    parts, last_shown = window.parts(round(_PART_SIDE * coarseness(plan.method, source)), first), 0.0
+    for done, (part, cells) in enumerate(parts, 1):
+        labels[cells] = labels_in(shown, part, job.child(quiet=True))
+        job.report("Previewing", done / len(parts))
+        if done == len(parts) or time.monotonic() - last_shown > _PREVIEW_PAUSE:
+            output = _stage(result, PREVIEW, labels.copy(), window)
+            yield Outcome(source, result, output, _sizes(labels), layers, remark)
+            last_shown = time.monotonic()
+    yield from points
+
+
+def stored(plan: Plan, edits: Marks, path: Path, job: Job) -> Iterator[Update]:
+    """Write the labels of a large image, and show the store."""
+    from ...io.read import read
+    from ...io.store import write_store
+
+    result = plan(job)
+    labels = LabelSource.of(_overlaid(result, edits), result.image, result.model) if edits else LabelSource.of(result)
+    counts = write_store(path, labels, job, _count_block).values()
+    sizes = np.sum([np.pad(part, (0, max(map(len, counts)) - len(part))) for part in counts], axis=0)
+    store = read(path).transposed(result.image.label_axes)
+    final = _stage(result, FINAL, [store.data, *store.levels])
+    yield Outcome(plan.source, result, final, sizes, (FINAL,), f"Saved to {path}.", path)
+
+
+def final_labels(outcome: Outcome, result: Result, edits: Marks) -> Any:
+    """All the labels with their hand edits, as `measure` and `write` take them. `result` is the outcome's, restyled."""
+    if outcome.store:
+        return outcome.edited(edits)
+    if outcome.source.is_large and result.model.method.gives_regions:
+        raise ValueError("The regions of the whole image are not known yet. Press Segment first.")
+    if not edits:
+        return result
+    return _overlaid(result, edits) if outcome.source.is_large else outcome.edited(edits)
+
+
+def _overlaid(result: Result, edits: Marks) -> Any:
+    labels = result.labels
+    return labels.map_blocks(partial(_overlaid_block, result.image.label_axes, edits), meta=labels._meta)
+
+
+def _overlaid_block(axes: str, edits: Marks, block: np.ndarray, block_info: Any = None) -> np.ndarray:
+    start, stop = zip(*block_info[0]["array-location"], strict=True)
+    return Window(axes, start, stop, (1,) * len(axes)).cut(edits, block_info[0]["shape"]).over(block)
+
+
+def _count_block(_block: object, labels: np.ndarray, *_: object) -> np.ndarray:
+    return _sizes(labels)

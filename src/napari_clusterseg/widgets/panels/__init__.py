@@ -1,0 +1,1 @@
+"""The controls, which only show the controller and call it."""
