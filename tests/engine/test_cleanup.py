@@ -9,7 +9,7 @@ from napari_clusterseg.model.cleanup import Cleanup
 from napari_clusterseg.tiling import tiled_runs
 from napari_clusterseg.tiling.masked_image import MaskedImage
 
-from phantoms import blobs
+from phantoms import blobs, discs, noisy
 
 
 def given_away(labels, pieces, dropped, spacing):
@@ -50,5 +50,45 @@ def test_tiles_are_cleaned_as_the_whole_is(shape, spacing, seed, small_blocks, m
     for rule in rules:
         expected = slowly_cleaned(expected, rule, spacing)
     masked = MaskedImage.of((da.from_array if seed else np.asarray)(labels), "zyx"[-len(shape) :], spacing)
-    cleaning = Cleaning.of(masked, lambda box, _: labels.reshape(masked.shape)[box.slices], rules, cs.Job())
+    cleaning = Cleaning.of(masked, lambda box, _: labels.reshape(masked.shape)[box.slices], cs.Job())
+    cleaning = cleaning.with_rules(rules, masked)
     np.testing.assert_array_equal(cleaning.labels_in(masked.whole(), cs.Job()).reshape(shape), expected)
+
+
+def speckled():
+    """A disc with a hole of 13 pixels, a disc of 113 pixels, and one of 13; and the large disc alone."""
+    whole = discs((120, 130), [(60, 60)], 30)
+    mask = (
+        whole & ~discs(whole.shape, [(64, 64)], 2)
+        | discs(whole.shape, [(10, 110)], 6)
+        | discs(whole.shape, [(9, 9)], 2)
+    )
+    return noisy(20 + 150 * mask, 2), whole
+
+
+def sizes(result):
+    return sorted(cs.measure(result, objects="tumour", split=False)["pixels"])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, da.from_array])
+def test_a_clean_up_is_in_physical_units_and_part_of_the_model(kind, small_blocks, tmp_path):
+    pixels, whole = speckled()
+    raw = cs.segment(cs.Image(kind(pixels), "yx", (0.5, 0.5), "um"), cs.IncompleteKMeans(n_classes=2))
+    raw = raw.with_names({2: "tumour"})
+    assert len(sizes(raw)) == 3 and len(sizes(raw.cleaned("tumour", min_size=10))) == 2
+    result = raw.cleaned("tumour", min_size=1000).cleaned("tumour", fill_holes=10, keep_largest=1)
+    np.testing.assert_array_equal(result.labels, 1 + whole)
+    assert sizes(result.cleaned("tumour")) == sizes(raw) and result.cleaned(2).model == raw.model
+    np.testing.assert_array_equal(result.with_model(result.model.renumbered({2: 7})).labels, 1 + 6 * whole)
+    assert not result.with_names({1: "tumour"}).model.cleanup
+
+    raw.cleaned("tumour", min_size=10).model.save(tmp_path / "model.json")
+    for image in (cs.Image(kind(pixels), "yx", (0.0005, 0.0005), "mm"), kind(pixels)):
+        assert sizes(cs.segment(image, cs.load_model(tmp_path / "model.json"))) == sizes(raw)[1:]
+
+
+def test_the_largest_piece_is_kept_in_each_frame_and_at_a_working_resolution():
+    pixels, whole = speckled()
+    movie = cs.Image(np.stack([pixels, np.where(whole, 20, pixels)]), "tyx", (1.0, 1.0), "um")
+    result = cs.segment(movie, cs.IncompleteKMeans(n_classes=2, resolution=2)).with_names({2: "tumour"})
+    assert sizes(result.cleaned(2, keep_largest=1)) == pytest.approx([113, whole.sum()], rel=0.15)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..tiling.grid import Box, Extent, boxes_over
 from ..tiling.masked_image import MaskedImage
 from ..tiling.stitching import LabelMap
 from ..tiling.threads import parallel_map
+from .cleanup import Cleaning
 from .predictor import TilePredictor
 from .regions import RegionTree, number_regions, pieces_of
 
@@ -30,6 +31,7 @@ class TileAssembler:
     tree: RegionTree | None = None
     regions: np.ndarray | None = None  # of each of the tree's leaves
     label_maps: dict[str, tuple[str, LabelMap]] = field(default_factory=dict)  # by output: whose pieces, and how
+    cleaning: Cleaning | None = None  # gives the final labels of a model with a clean-up
 
     @classmethod
     def of_regions(cls, predictor: TilePredictor, tree: RegionTree, regions: np.ndarray) -> "TileAssembler":
@@ -46,6 +48,20 @@ class TileAssembler:
     @property
     def working(self) -> "TileAssembler":
         return self
+
+    def with_predictor(self, predictor: TilePredictor, job: Job) -> "TileAssembler":
+        """With its model's clean-up, which takes a pass over the image unless only names or rules have changed."""
+        old, model = self.predictor, predictor.model
+        is_same = old.masked is predictor.masked and old.seeds is predictor.seeds and old.model.edits == model.edits
+        cleaning = self.cleaning if is_same and model.has_fit_of(old.model) else None
+        plain = replace(self, predictor=predictor, cleaning=None)
+        if not model.cleanup:
+            return plain
+        cleaning = cleaning or Cleaning.of(plain.working.masked, plain.working._labels_alone, job)
+        return replace(plain, cleaning=cleaning.with_rules(model.cleanup, plain.masked))
+
+    def _labels_alone(self, box: Box, job: Job) -> np.ndarray:
+        return np.zeros(box.shape, np.uint8) if self.masked.is_empty(box) else self.labels_in(box, job)[0]
 
     def prepare(self, names: Sequence[str], job: Job) -> None:
         if self.tree and "probabilities" in names:
@@ -76,12 +92,16 @@ class TileAssembler:
 
     def part(self, names: Sequence[str], box: Box, job: Job, step: Extent = (1, 1, 1)) -> tuple[Parts, MaskedImage]:
         """Outputs at every `step` over any `box`, from the tiles that it touches, and the image that was read."""
+        stepped: tuple = (..., *(slice(None, None, stride) for stride in step))
+        if self.cleaning and FINAL in names:
+            rest = [name for name in names if name != FINAL]
+            parts, image = self.part(rest, box, job, step) if rest else ({}, self.masked)
+            return parts | {FINAL: self.cleaning.labels_in(box, job)[stepped]}, image
         blocks = boxes_over(box, self.predictor.masked.grid.cuts)
         tiles = [tile for block in blocks for tile in self.predictor.tiles(block) if tile.meets(box)]
         covered = Box(box.frame, min(tiles).start, max(tiles).stop)
         source = self.predictor.source(covered)
         parts = assemble(partial(self.tile, names, source), tiles, covered, 1, job)
-        stepped = (..., *(slice(None, None, stride) for stride in step))
         return {name: part[box.within(covered, ..., 0)][stepped] for name, part in parts.items()}, source.plain
 
     def labels_in(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
@@ -96,6 +116,10 @@ class TileAssembler:
 
     def _in_memory(self, names: Sequence[str], job: Job) -> Parts:
         masked = self.predictor.masked
+        if self.cleaning and FINAL in names:
+            rest = [name for name in names if name != FINAL]
+            frames = [self.cleaning.labels_in(masked.whole(frame), job) for frame in range(masked.frames)]
+            return (self._in_memory(rest, job) if rest else {}) | {FINAL: np.stack(frames)}
         boxes = [box for block in masked.grid.blocks() for box in self.predictor.tiles(block)]
         return assemble(partial(self.tile, names, masked), boxes, masked.whole(), masked.frames, job, "Labelling")
 

@@ -5,12 +5,13 @@ One pass finds the connected components of every class and which of them touch. 
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..core.image import Image
 from ..core.job import Job
 from ..core.units import conversion
 from ..kernels.runs import find_contacts
@@ -58,12 +59,13 @@ class Cleaning:
 
     masked: MaskedImage
     read: Read
+    graph: _Graph
     classes: LabelMap
     kept: KeptRuns
 
     @classmethod
-    def of(cls, masked: MaskedImage, read: Read, rules: Sequence[Cleanup], job: Job) -> Self:
-        """`read` gives the labels in a box before they are cleaned."""
+    def of(cls, masked: MaskedImage, read: Read, job: Job) -> Self:
+        """With no rules as yet. `read` gives the labels in a box before they are cleaned."""
         seams, kept, graphs = Seams(masked.shape, _contacts_across, 1), KeptRuns(masked.lazy), dict[Box, _Graph]()
 
         def take(_: Box, tiles: list[_Tile]) -> None:
@@ -73,10 +75,14 @@ class Cleaning:
 
         over_blocks(partial(_survey, masked, read, job), masked.grid, take, job, "Cleaning", masked.lazy)
         entries, across = seams.finish()
-        graph = _whole(graphs, entries, across)
+        return cls(masked, read, _whole(graphs, entries, across), entries, kept).with_rules((), masked)
+
+    def with_rules(self, rules: Sequence[Cleanup], original: MaskedImage) -> Self:
+        """`original` is the image of which this one may be a coarser copy. Nothing is read again."""
+        graph = self.graph
         for rule in rules:
-            graph = _cleaned(graph, rule, _pixel_size(masked, rule.unit))
-        return cls(masked, read, entries.renumbered(np.append(np.uint8(0), graph.classes)), kept)
+            graph = _cleaned(graph, rule, _pixel_size_for(rule, self.masked, original))
+        return replace(self, classes=replace(self.classes, numbers=np.append(np.uint8(0), graph.classes)))
 
     def labels_in(self, box: Box, job: Job) -> np.ndarray:
         blocks = boxes_over(box, self.masked.grid.cuts)
@@ -147,11 +153,16 @@ def _whole(graphs: dict[Box, _Graph], entries: LabelMap, across: np.ndarray) -> 
     return _Graph._make([*columns, np.concatenate([across, *within]) - (1, 1, 0)])
 
 
-def _pixel_size(masked: MaskedImage, unit: str | None) -> float:
-    image = masked.image
-    factor = conversion(image.unit, unit) if image.unit and unit else 1.0
-    lengths = image.along("zyx" if image.length("z") > 1 else "yx", image.spacing, 1.0)
-    return math.prod(length * (factor or 1.0) for length in lengths)
+def pixel_size_of(image: Image) -> float:
+    """A pixel's area or, in an image of several planes, its volume."""
+    return math.prod(image.along("zyx" if image.length("z") > 1 else "yx", image.spacing, 1.0))
+
+
+def _pixel_size_for(rule: Cleanup, masked: MaskedImage, original: MaskedImage) -> float:
+    """That of `masked`, in the rule's unit."""
+    if (factor := conversion(original.image.unit, rule.unit)) is None:
+        return rule.pixel_size * original.size / masked.size
+    return pixel_size_of(masked.image) * factor ** (3 if masked.shape[0] > 1 else 2)
 
 
 def _cleaned(graph: _Graph, rule: Cleanup, pixel_size: float) -> _Graph:

@@ -14,11 +14,13 @@ from ..features.steps.flat_field import FlatField
 from ..features.steps.ranks import Ranks
 from ..methods.base import FINAL
 from ..methods.regional import region_palette
+from ..model.cleanup import Cleanup
 from ..model.model import Model
 from ..tiling.grid import Box, Extent
 from ..tiling.masked_image import MaskedImage
 from ..tiling.prepared_image import PreparedImage
 from .assembler import TileAssembler
+from .cleanup import pixel_size_of
 from .enlarging import EnlargingAssembler
 from .fitting import Fit
 from .predictor import TilePredictor
@@ -65,7 +67,8 @@ class Result:
     ) -> "Result":
         method = predictor.model.method
         if not method.gives_regions:
-            return cls(EnlargingAssembler.around(TileAssembler(predictor), original), job.take_notes(), fit)
+            assembler = EnlargingAssembler.around(TileAssembler(predictor), original).with_predictor(predictor, job)
+            return cls(assembler, job.take_notes(), fit)
         assert fit
         tree = tree or RegionTree.grow(predictor, region_palette(fit.fitted.sample), job)
         regions, counts = tree.cut(method.n_classes)
@@ -164,7 +167,7 @@ class Result:
         """The same model on a coarser level of the same image."""
         whole = self.assembler.predictor
         predictor = TilePredictor(PreparedImage.by(whole.masked.preparation, masked), whole.model, whole.bias_field)
-        return replace(self, assembler=replace(self.assembler.working, predictor=predictor), _arrays={})
+        return replace(self, assembler=self.assembler.working.with_predictor(predictor, Job()), _arrays={})
 
     @property
     def can_recut(self) -> bool:
@@ -185,12 +188,52 @@ class Result:
         recut._arrays.update({name: array for name, array in self._arrays.items() if name in unchanged})
         return recut
 
-    def with_model(self, model: Model) -> "Result":
+    def with_model(self, model: Model, job: Job | None = None) -> "Result":
         """The result under a renamed, recoloured or merged copy of its own model."""
         if not model.has_fit_of(self.model):
             raise ValueError("That model was not made from this result. Pass it to cs.segment instead.")
-        assembler = replace(self.assembler, predictor=replace(self.assembler.predictor, model=model))
-        return replace(self, assembler=assembler, _arrays=self._arrays if model.edits == self.model.edits else {})
+        assembler = self.assembler.with_predictor(replace(self.assembler.predictor, model=model), job or Job())
+        is_same = (model.edits, model.cleanup) == (self.model.edits, self.model.cleanup)
+        return replace(self, assembler=assembler, _arrays=self._arrays if is_same else {})
+
+    def cleaned(
+        self,
+        which: int | str,
+        *,
+        min_size: float | None = None,
+        fill_holes: float | None = None,
+        keep_largest: int | None = None,
+        job: Job | None = None,
+    ) -> "Result":
+        """Tidy one class. The rule becomes part of the model, in place of any that the class had.
+
+        Parameters
+        ----------
+        which
+            The class, by name or number.
+        min_size
+            Pieces under this area or volume, in the image's unit, go to the class around them.
+        fill_holes
+            Holes up to this area or volume are filled.
+        keep_largest
+            Of the pieces in each frame, only so many stay.
+
+        Examples
+        --------
+        >>> from skimage import data
+        >>> result = cs.segment(data.coins(), cs.IncompleteKMeans(n_classes=2))
+        >>> len(cs.measure(result.cleaned(2, keep_largest=3), objects=2, split=False))
+        3
+        """
+        rule = Cleanup(
+            number=self.model.number_of(which),
+            min_size=min_size or 0,
+            fill_holes=fill_holes or 0,
+            keep_largest=keep_largest,
+            unit=self.image.unit,
+            pixel_size=pixel_size_of(self.image),
+        )
+        return self.with_model(self.model.with_cleanup(rule), job)
 
     def with_names(self, names: Mapping[Any, str]) -> "Result":
         return self.with_model(self.model.with_names(names))

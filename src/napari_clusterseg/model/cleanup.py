@@ -13,4 +13,10 @@ class Cleanup(Frozen):
     min_size: float = Field(0.0, ge=0)  # smaller pieces go to the class around them
     fill_holes: float = Field(0.0, ge=0)  # holes up to this size are filled
     keep_largest: int | None = Field(None, ge=1)  # of the pieces in each frame
-    unit: str | None = None  # of the image that the sizes were given for
+    # Of the image that the sizes were given for:
+    unit: str | None = None
+    pixel_size: float = Field(1.0, gt=0)  # a pixel's area or volume, which stands in where units cannot be compared
+
+    @property
+    def does_nothing(self) -> bool:
+        return not (self.min_size or self.fill_holes or self.keep_largest)

@@ -14,6 +14,7 @@ from ..core.files import written_whole
 from ..core.frozen import Frozen
 from ..features.extractor import FeatureExtractor
 from ..methods.base import Method
+from .cleanup import Cleanup
 from .edits import ClassCosts, Edit, Number, Relabelling, Split
 from .file import MAX_MODEL_BYTES, dumped, parsed
 from .profile import InputProfile
@@ -53,6 +54,7 @@ class Model(Frozen):
     spread: float = Field(0.0, ge=0)  # the misfit within which most fitted pixels lay
     edits: tuple[Edit, ...] = ()
     classes: tuple[Class, ...] = ()
+    cleanup: tuple[Cleanup, ...] = ()  # applied in this order
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
@@ -65,6 +67,8 @@ class Model(Frozen):
             raise ValueError("its centres do not fit its features")
         if not self.method.gives_regions and sorted(self._numbers[-1]) != [entry.number for entry in self.classes]:
             raise ValueError("its classes do not fit its centres")
+        if any(rule.number not in self.names for rule in self.cleanup):
+            raise ValueError("it cleans up a class that it lacks")
         return self
 
     @property
@@ -105,7 +109,8 @@ class Model(Frozen):
             if (first := kept.setdefault(entry.name, entry)) is not entry:
                 merges[entry.number] = first.number
         edits = (*self.edits, Relabelling(numbers=merges)) if merges else self.edits
-        return self.replace(classes=tuple(kept.values()), edits=edits)
+        cleanup = tuple(rule for rule in self.cleanup if rule.number not in merges)
+        return self.replace(classes=tuple(kept.values()), edits=edits, cleanup=cleanup)
 
     def with_colours(self, colours: Mapping[Which, str]) -> "Model":
         """Recolour classes, as in ``{"stain": "#aa5500"}``."""
@@ -125,21 +130,28 @@ class Model(Frozen):
         return self.replace(
             classes=tuple(classes[number].replace(number=number) for number in sorted(classes)),
             edits=(*self.edits, Relabelling(numbers=numbers)) if numbers else self.edits,
+            cleanup=tuple(rule.replace(number=numbers.get(rule.number, rule.number)) for rule in self.cleanup),
         )
+
+    def with_cleanup(self, rule: Cleanup) -> "Model":
+        """With `rule` in place of any that its class had. `Result.cleaned` is the easier way."""
+        rules = {**{old.number: old for old in self.cleanup}, rule.number: rule}
+        return self.replace(cleanup=tuple(rule for rule in rules.values() if not rule.does_nothing))
 
     def has_fit_of(self, other: "Model") -> bool:
         """Whether both learnt the same, whatever the user has made of it since."""
         return (self.extractor, self.classifier) == (other.extractor, other.classifier)
 
     def styled_like(self, other: "Model") -> "Model":
-        """With the names and colours that the user gave an earlier fit, where it had the same classes."""
-        if self.has_fit_of(other) and other.edits:
+        """With the names, colours and clean-up that the user gave an earlier fit, where it had the same classes."""
+        if self.has_fit_of(other) and (other.edits or other.cleanup):
             return other.replace(method=self.method)
         if other.edits or list(other.names) != list(self.names):
             return self
         unnamed = all(entry == Class.numbered(entry.number) for entry in self.classes)
         pairs = zip(self.classes, other.classes, strict=True)
-        return self.replace(classes=tuple(old if unnamed else old.replace(name=new.name) for new, old in pairs))
+        classes = tuple(old if unnamed else old.replace(name=new.name) for new, old in pairs)
+        return self.replace(classes=classes, cleanup=other.cleanup)
 
     def with_split(self, number: int, centres: np.ndarray) -> "Model":
         """Share a class among `centres`. The first keeps its number, and the rest follow the highest ever used."""
