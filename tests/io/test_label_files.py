@@ -5,6 +5,7 @@ import SimpleITK as sitk
 from PIL import Image
 
 import napari_clusterseg as cs
+from napari_clusterseg.io.overlay import write_picture
 
 from phantoms import S, T
 
@@ -53,3 +54,9 @@ def test_overlapping_segments_become_one_label_image(tmp_path):
     labels = cs.read(tmp_path / "a.seg.nrrd")
     assert labels.data[0, 0].tolist() == [1, 1, 2, 2, 2, 2, 0, 0]
     assert labels.header["classes"] == {1: "liver", 2: "tumour"}
+
+
+def test_pillow_reads_an_overlay(tmp_path):
+    rgb = np.random.default_rng(0).integers(0, 256, (7, 11, 3), "u1")
+    write_picture(tmp_path / "a.png", rgb)
+    np.testing.assert_array_equal(Image.open(tmp_path / "a.png"), rgb)

@@ -9,7 +9,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ..core.files import written_whole
 from ..core.job import Job
 from ..io.formats import suffix_of
 from ..io.stamps import files_in
@@ -47,8 +46,9 @@ class Ledger:
             return {}
 
     def keep(self, name: str, record: dict[str, Any]) -> None:
-        with written_whole(self.folder / RECORDS / f"{name}.json") as draft:
-            draft.write_text(json.dumps(record), "ascii")
+        path = self.folder / RECORDS / f"{name}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(record), "ascii")
 
     def entry(self, path: Path) -> dict[str, Any]:
         """What was noted when `path` was written."""

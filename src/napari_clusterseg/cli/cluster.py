@@ -5,10 +5,12 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .process import KEPT_BYTES, LARGEST_REUSED
+
 _WORKER_SETTINGS = {
     # dask's own low threshold hands every tile's arrays back to the system, which doubles the time.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": KEPT_BYTES,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": LARGEST_REUSED,
     "distributed.nanny.pre-spawn-environ.ZARR_THREADING__MAX_WORKERS": 1,
     "distributed.worker.profile.enabled": False,  # it serves only the dashboard
 }

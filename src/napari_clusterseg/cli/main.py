@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options as o
+from .process import tune_process
 
 if TYPE_CHECKING:
     from ..batch.sources import Sources
@@ -30,8 +31,7 @@ app = typer.Typer(
 
 
 def main() -> None:
-    # Imports make objects by the hundred thousand, and looking for cycles among them is a fifth of start-up.
-    gc.set_threshold(200_000)
+    tune_process()
     try:
         app()
     finally:

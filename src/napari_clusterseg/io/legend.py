@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -47,4 +48,13 @@ def colour_of(labels: Image, number: int) -> bytes:
 
 def palette_of(labels: Image) -> np.ndarray:
     """256 rows of red, green and blue. 0 is black."""
-    return np.frombuffer(bytes(3) + b"".join(colour_of(labels, n) for n in range(1, 256)), np.uint8).reshape(-1, 3)
+    palette = _default_palette().copy()
+    for number in labels.header.get("colours", {}).keys() & range(1, 256):
+        palette[number] = list(colour_of(labels, number))
+    return palette
+
+
+@cache
+def _default_palette() -> np.ndarray:
+    codes = "".join(class_colour(number)[1:] for number in range(1, 256))
+    return np.frombuffer(bytes(3) + bytes.fromhex(codes), np.uint8).reshape(-1, 3)

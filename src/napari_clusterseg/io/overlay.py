@@ -1,8 +1,9 @@
 """Small pictures of labels over their image, to check a result by eye."""
 
+import struct
+import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -16,6 +17,7 @@ from ..model.model import Model
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 
+_TRUE_COLOUR, _ROW_MINUS_THE_ONE_ABOVE = 2, 2  # PNG's codes for a colour type and a filter
 _SIDE = 512
 _WIDEST_VIEW = 4096  # of a larger image, the middle is shown
 
@@ -64,18 +66,21 @@ def overlay(labelled: LabelSource, side: int = _SIDE) -> np.ndarray:
     """The middle plane of the first frame, at most `side` pixels wide."""
     box = middle_plane(labelled.masked)
     labels, source = labelled.read(box, Job())
-    thinned: Any = (0, *[slice(None, None, -(-max(box.shape) // side))] * 2)
-    pixels = MaskedImage(source.image).read(box).pixels[thinned]
-    return tinted(as_rgb(pixels, bool(source.image.colour)), labels[thinned], labelled.model)
+    step = -(-max(box.shape) // side)
+    pixels = MaskedImage(source.image).read(box).pixels[0, ::step].take(range(0, box.shape[2], step), axis=1)
+    return tinted(as_rgb(pixels, bool(source.image.colour)), labels[0, ::step, ::step], labelled.model)
 
 
 def write_picture(path: Path, rgb: np.ndarray) -> None:
+    """As PNG. libpng would take a fifth of the time of a batch, and this takes a third of that."""
+    height, width, _ = rgb.shape
+    flat, rows = rgb.reshape(height, -1), np.full((height, 1 + 3 * width), _ROW_MINUS_THE_ONE_ABOVE, np.uint8)
+    rows[0, 1:], rows[1:, 1:] = flat[0], flat[1:] - flat[:-1]
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, _TRUE_COLOUR, 0, 0, 0),
+        b"IDAT" + imagecodecs.deflate_encode(rows, level=1),
+        b"IEND",
+    )
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
     with written_whole(path) as draft:
-        draft.write_bytes(
-            imagecodecs.png_encode(
-                np.ascontiguousarray(rgb),
-                level=1,
-                strategy=imagecodecs.PNG.STRATEGY.RLE,
-                filter=imagecodecs.PNG.FILTER.SUB,
-            )
-        )
+        draft.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import tifffile
 
@@ -78,7 +79,7 @@ def _encoded(plane: np.ndarray, level: int, start: tuple[int, ...], side: int) -
         if (part := plane[top : top + side, left : left + side]).any():
             tile = np.zeros((side, side), plane.dtype)
             tile[: part.shape[0], : part.shape[1]] = part
-            tiles[level, start[0] + top, start[1] + left] = zlib.compress(tile.data, 1)
+            tiles[level, start[0] + top, start[1] + left] = imagecodecs.zlibng_encode(tile, level=1)
     return tiles
 
 
