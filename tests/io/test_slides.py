@@ -43,7 +43,10 @@ def hamamatsu(tiff):
 
 def leica(tiff):
     def image(width, height, nanometres, *pages):
-        levels = "".join(f'<dimension r="{level}" ifd="{page}"/>' for level, page in enumerate(pages))
+        levels = "".join(
+            f'<dimension sizeX="{width >> 2 * level}" sizeY="{height >> 2 * level}" r="{level}" ifd="{page}"/>'
+            for level, page in enumerate(pages)
+        )
         view = f'<view sizeX="{nanometres[0]}" sizeY="{nanometres[1]}"/>'
         return f'<image name="i{pages[0]}"><pixels sizeX="{width}" sizeY="{height}">{levels}</pixels>{view}</image>'
 

@@ -5,8 +5,6 @@ import dask.array as da
 import numpy as np
 import pytest
 import zarr
-from ome_zarr.io import parse_url
-from ome_zarr.reader import Label, Reader
 
 import napari_clusterseg as cs
 from napari_clusterseg.core.job import CancelledError, Job
@@ -29,6 +27,10 @@ def interrupted(path, result):
 
 
 def test_ome_zarr_reads_the_pyramid_back_as_labels(image, tmp_path):
+    pytest.importorskip("ome_zarr", reason="it needs a newer dask than the lowest that we allow")
+    from ome_zarr.io import parse_url
+    from ome_zarr.reader import Label, Reader
+
     result = cs.segment(image, cs.IncompleteKMeans())
     cs.write(tmp_path / "labels.ome.zarr", result)
     node = next(iter(Reader(parse_url(tmp_path / "labels.ome.zarr"))()))
