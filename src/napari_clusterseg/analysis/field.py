@@ -40,6 +40,8 @@ class Field:
         regions: Regions | None = None,
         background: int | str | None = None,
     ) -> Self:
+        if isinstance(labels, Result) and image is None and labels.working is not labels:
+            labels = replace(LabelSource.of(labels.working, None, model), original=labels.image)
         labelled = LabelSource.of(labels, image, model).as_found()
         left_out = None if background is None else labelled.number_of(background)
         return cls(labelled, labelled.original or labelled.masked.image, background=left_out).within(regions)

@@ -7,7 +7,9 @@ import pandas as pd
 
 from ..core.job import Job
 from ..core.regions import Regions
+from ..engine.assembler import TileAssembler
 from ..engine.label_source import LabelSource
+from ..engine.result import Result
 from ..model.model import Model
 from ..tiling.blocks import over_blocks
 from ..tiling.grid import Box
@@ -28,6 +30,7 @@ def measure(
     *,
     background: int | str | None = None,
     regions: Regions | None = None,
+    weighted: bool = False,
     objects: Which | None = None,
     diameter: float | None = None,
     min_size: int | None = None,
@@ -47,6 +50,8 @@ def measure(
         A class that fractions leave out.
     regions
         Give rows for each of these, which may overlap. What lies outside them all is not read.
+    weighted
+        Add `weighted_size`, in which each pixel counts towards every class by its probability. Needs a `Result`.
     objects, diameter, min_size, split
         Give the table of `find_objects` for this class, or these, instead.
 
@@ -57,14 +62,48 @@ def measure(
     """
     job = job or Job()
     if objects is not None:
+        if weighted:
+            raise ValueError("Sizes are weighted by the probabilities of classes, not of objects. Drop one of the two.")
         find = partial(find_objects, diameter=diameter, min_size=min_size, split=split, model=model, job=job)
         return find(labels, objects, image, background=background, regions=regions).table
     field = Field.of(labels, image, model, regions, background)
-    return class_table(field.labelled, _sums(field, job), field.background, field.regions)
+    assembler = _assembler_of(labels, field) if weighted else None
+    table = class_table(field.labelled, _sums(field, job), field.background, field.regions)
+    if assembler:
+        columns = size_columns(_expected_pixels(assembler, field, job).ravel(), field.image, field.original)
+        for name in (name for name in ("size", "volume_ml") if name in columns):
+            table.insert(table.columns.get_loc(name) + 1, f"weighted_{name}", columns[name])
+    return table
 
 
-def class_sums(labelled: LabelSource, job: Job) -> dict[Box, np.ndarray]:
-    return _sums(Field.of(labelled), job)
+def _assembler_of(labels: Labels, field: Field) -> TileAssembler:
+    assembler = labels.assembler if isinstance(labels, Result) else field.labelled.source
+    if not isinstance(assembler, TileAssembler):
+        raise ValueError("Labels alone have no probabilities to weight by. Measure the result of cs.segment.")
+    assembler.prepare(["probabilities"], Job())
+    return assembler.working if field.labelled.original else assembler
+
+
+def _expected_pixels(assembler: TileAssembler, field: Field, job: Job) -> np.ndarray:
+    """The summed probabilities of each frame, region and class."""
+    found: dict[Box, np.ndarray] = {}
+    work = partial(_probability_sums, assembler, field, job)
+    over_blocks(work, field.masked.grid, found.__setitem__, job, "Weighing", field.labelled.lazy)
+    sums = np.zeros((field.masked.frames, field.parts, assembler.predictor.model.n_classes))
+    for block in sorted(found):
+        sums[block.frame] += found[block]
+    return sums
+
+
+def _probability_sums(assembler: TileAssembler, field: Field, job: Job, block: Box) -> np.ndarray:
+    sums = np.zeros((field.parts, assembler.predictor.model.n_classes))
+    for box in filter(None, map(field.needed, field.masked.grid.tiles(block, (0, 0, 0), 4 * _TILE))):
+        probabilities = assembler.part(["probabilities"], box, job)[0]["probabilities"]
+        if field.regions:
+            sums += values_of(field.regions.runs_in(box), field.parts, np.moveaxis(probabilities, 0, -1))[0][1:]
+        else:
+            sums += probabilities.sum(axis=(1, 2, 3), dtype=float)
+    return sums
 
 
 def _sums(field: Field, job: Job) -> dict[Box, np.ndarray]:
@@ -146,7 +185,7 @@ def class_table(
             **({"region": np.array(regions.names, object)[places]} if regions else {}),
             "class": numbers,
             "name": [labelled.names.get(number, f"{word} {number}") for number in numbers.tolist()],
-            **size_columns(pixels, masked.image),
+            **size_columns(pixels, masked.image, labelled.original),
             "fraction": np.where(counted, share(pixels, np.bincount(groups, pixels * counted)[groups]), np.nan),
             **channel_columns("mean", share(rows[:, 3:-1], rows[:, -1:]), masked.image),
         }

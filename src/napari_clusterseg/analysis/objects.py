@@ -15,8 +15,11 @@ from ..core.image import Image, unloaded
 from ..core.job import Job
 from ..core.notes import Note
 from ..core.regions import Regions
+from ..core.resampling import Resampled
+from ..engine.assembler import TileAssembler
 from ..engine.label_source import LabelSource
 from ..engine.result import Result
+from ..methods.base import FINAL
 from ..model.model import Model
 from ..tiling.grid import Box
 from .cutting import parts_of, pixels_along
@@ -25,7 +28,7 @@ from .filters import Wanted, passing
 from .finding import Finder, Survey, joined_labels, labels_in, survey_labels
 from .splitting import Splitter
 from .summary import DAB_THRESHOLDS, summary_of
-from .tables import length_unit, share, size_columns
+from .tables import enlargement, in_original_pixels, length_unit, share, size_columns
 
 Which = int | str | Sequence[int | str]
 
@@ -57,7 +60,17 @@ class Objects:
     @property
     def labels(self) -> np.ndarray:
         """Each object's number on its pixels. Of a lazy image, a dask array."""
-        return self.field.masked.unfolded(self.stack)
+        labels, working = self.field.masked.unfolded(self.stack), self.field.image
+        if working.label_shape == self.image.label_shape:
+            return labels
+        axes, matrix = working.label_axes, np.linalg.solve(working.affine, self.image.affine)
+        enlarged = Resampled(labels, axes, matrix, axes, self.image.label_shape, False)
+        return unloaded(enlarged) if self.image.lazy else np.asarray(enlarged)
+
+    @property
+    def source(self) -> LabelSource:
+        """The labels on the grid that they were found on."""
+        return LabelSource(self.field.masked, self.stack, "tzyx", original=self.field.labelled.original)
 
     @property
     def image(self) -> Image:
@@ -71,19 +84,21 @@ class Objects:
         index, region = self._memberships.T
         table = self.measured.iloc[index].reset_index(drop=True)
         table.insert(1, "region", np.array(self.field.regions.names, object)[region])
-        return table.assign(fraction=share(table["pixels"].to_numpy(), self.counted[table["frame"], region]))
+        table["fraction"] = share(table["pixels"].to_numpy(), self.counted[table["frame"], region])
+        return in_original_pixels(table, self.field.image, self.image)
 
     @property
     def rows(self) -> pd.DataFrame:
         """Exactly one row for each object. That of an object in several regions names them all."""
         rows = self.measured.copy()
         if not self.field.regions:
-            return rows.assign(fraction=share(rows["pixels"].to_numpy(), self.counted[rows["frame"], 0]))
+            rows["fraction"] = share(rows["pixels"].to_numpy(), self.counted[rows["frame"], 0])
+            return in_original_pixels(rows, self.field.image, self.image)
         names: list[list[str]] = [[] for _ in range(len(rows))]
         for index, region in self._memberships.tolist():
             names[index].append(self.field.regions.names[region])
         rows.insert(1, "region", list(map(", ".join, names)))
-        return rows.drop(columns="fraction")
+        return in_original_pixels(rows.drop(columns="fraction"), self.field.image, self.image)
 
     @property
     def _memberships(self) -> np.ndarray:
@@ -175,6 +190,7 @@ class Objects:
             raise ValueError(f"A line needs two or more points, each with the coordinates {', '.join(axes)}.")
         points = np.zeros((len(line), 4))
         points[:, ["tzyx".index(axis) for axis in axes]] = line
+        points[:, 1:] = (points[:, 1:] + 0.5) / enlargement(self.field.image, self.image) - 0.5
         is_flat, frame = np.ptp(np.floor(points + 0.5), axis=0) == 0, math.floor(points[0, 0] + 0.5)
         if not (is_flat[0] and is_flat[1:].any()):
             raise ValueError("The line must lie in one plane of one frame.")
@@ -203,7 +219,7 @@ class Objects:
         dtype = np.result_type(self.stack.dtype, np.min_scalar_type(max(changed)))
         stack = self.stack.astype(dtype).copy()
         stack[box.within(self.field.masked.whole(), box.frame)] = part.astype(dtype)
-        source = LabelSource(self.field.masked, stack, "tzyx")
+        source = replace(self.source, source=stack)
         survey, numbers = joined_labels(self.field, labels_in(self.field, source, Job(), box))
         fresh = _measured(
             survey._replace(white=self.white), numbers, np.isin(numbers, changed), self.field, self.classes
@@ -299,7 +315,7 @@ def find_objects(
     lengths = zip(field.image.along("zyx", field.image.spacing, 1.0), field.masked.shape, strict=True)
     finest = min((length for length, count in lengths if count > 1), default=1.0)
     if diameter is not None and not finest <= diameter < math.inf:
-        unit = length_unit(field.image)
+        unit = length_unit(field.original)
         raise ValueError(f"The diameter is in {unit}, and must be at least a pixel's {finest:g}, not {diameter}.")
     finder = Finder(field, classes, Splitter(field.masked.relative_spacing))
     if split:
@@ -313,12 +329,14 @@ def find_objects(
         places = np.floor(np.column_stack([survey.frames, moments[:, 1:4] / moments[:, :1]]) + 0.5).astype(np.int64)
         kept &= np.isin(np.arange(len(kept)), field.regions.holding(places * kept[:, None])[:, 0])
     is_speck = finder.splitter.are_specks(totals.sizes, totals.sums / moments[:, :1])
-    is_speck = kept & (is_speck if min_size is None else totals.sizes < min_size)
+    if min_size is not None:
+        is_speck = totals.sizes * enlargement(field.image, field.original).prod() < min_size
+    is_speck &= kept
     kept &= ~is_speck
     numbers = np.cumsum(kept) * kept
     stack = finder.labels(label_map.renumbered(np.append(0, numbers)), runs, job)
     used, specks = finder.splitter.diameter and finder.splitter.diameter * finest, int(is_speck.sum())
-    notes = _notes(finder.splitter, None if diameter else used, specks, field.image)
+    notes = _notes(finder.splitter, None if diameter else used, specks, field.original)
     measured = _measured(survey, numbers, kept, field, classes)
     return Objects(field, stack, measured, survey.counted, survey.white, classes, used, specks, notes)
 
@@ -359,13 +377,12 @@ def measure_objects(
     if image is None and isinstance(classes, Result):
         image = classes.image
     objects, job = LabelSource.of(labels, image), job or Job()
-    if classes is None:
-        field = replace(Field.of(objects, regions=regions), has_classes=False)
-    else:
-        field = Field.of(classes, objects.masked.image, model, regions, background)
+    if isinstance(assembler := objects.source, TileAssembler):  # the connected regions of a lazy result
+        objects = replace(objects, source=assembler.arrays([FINAL], job)[FINAL], axes=objects.masked.image.label_axes)
+    under = objects if classes is None else LabelSource.of(classes, objects.masked.image, model)
+    left_out = None if background is None or classes is None else under.number_of(background)
+    field = Field(under, objects.original or objects.masked.image, None, left_out, classes is not None).within(regions)
     survey, numbers = survey_labels(field, objects, job)
-    if isinstance(labels, Result):
-        objects = replace(objects, source=labels.labels, axes=labels.image.label_axes)
     stack = arranged(unloaded(objects.source), objects.axes, "tzyx")
     stack = np.broadcast_to(stack, (field.masked.frames, *field.masked.shape))
     if isinstance(stack, np.ndarray):

@@ -13,6 +13,7 @@ from .splitting import Signal, Splitter, View
 _PER_DEPTH = 3.2  # the first guess at the diameter, from the typical basin's depth
 _HOLES = 0.3  # holes up to this share of a typical object are filled
 _PINHOLES = 0.005  # or up to this share, where holes are the gaps in a pack of objects
+_FEW_HOLES = 0.005  # holes that come to less than this share of the class are no such gaps
 _ROUNDER = 0.7  # they count as gaps if leaving them brings the objects' raggedness under this share
 _LEAST_CONTRAST = 0.5  # deviations between the inside and the surroundings, for brightness to tell specks
 _CLEAR = 1.8  # and for it to tell where objects end
@@ -40,10 +41,12 @@ def splitter_for(
     if splitter.signal and splitter.signal.is_clear:
         glow = sum(np.count_nonzero(view.inside & splitter.glow(view.pixels)) for view in views)
         splitter = replace(splitter, signal=splitter.signal._replace(is_clear=glow > _LEAST_GLOW * sizes.sum()))
-    (filling, filled), (sparing, spared) = (
-        _tried(replace(splitter, largest_hole=share), views) for share in (_HOLES, _PINHOLES)
-    )
-    splitter, sizes = (sparing, spared) if sparing.raggedness < _ROUNDER * filling.raggedness else (filling, filled)
+    pixels = sizes.sum()
+    splitter, sizes = _tried(replace(splitter, largest_hole=_HOLES), views)
+    if sum(np.count_nonzero(splitter.filled(view.inside)) for view in views) > (1 + _FEW_HOLES) * pixels:
+        sparing, spared = _tried(replace(splitter, largest_hole=_PINHOLES), views)
+        if sparing.raggedness < _ROUNDER * splitter.raggedness:
+            splitter, sizes = sparing, spared
     if diameter or not sizes.any():
         return splitter
     diameters = ball_diameter(sizes, lengths)

@@ -71,9 +71,9 @@ class Splitter:
         """The runs of the objects."""
         if self.diameter is None or not view.inside.any():
             return connected(view.inside, across_corners=self.fibrous)
-        inside = self._filled(view.inside)
+        inside = self.filled(view.inside)
         if self.signal and self.signal.is_clear:
-            inside = self._filled(inside & ~self.glow(view.pixels))
+            inside = self.filled(inside & ~self.glow(view.pixels))
         runs = runs_of(inside)
         depths = depths_of(runs, inside.shape, self.relative_spacing, min(4 * self.diameter, DEEPEST))
         depths = blurred(depths, _FINE * self.diameter, self.relative_spacing)
@@ -90,7 +90,7 @@ class Splitter:
         fine = blurred(self.signal.of(pixels), _FINE * self.diameter, self.relative_spacing)
         return fine <= blurred(_DIMMER * fine, _WIDE * self.diameter, self.relative_spacing)
 
-    def _filled(self, inside: np.ndarray) -> np.ndarray:
+    def filled(self, inside: np.ndarray) -> np.ndarray:
         gaps = connected(~inside)
         starts, stops = bounds_of(gaps, count_of(gaps))
         is_open = ((starts == 0) | (stops == inside.shape))[:, np.isfinite(self.relative_spacing)].any(axis=1)

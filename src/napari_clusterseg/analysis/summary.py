@@ -32,7 +32,7 @@ def summary_of(
     def total(amounts: pd.Series | np.ndarray) -> np.ndarray:
         return np.bincount(rows, amounts, counted.size).astype(np.int64)
 
-    count, lengths, unit = total(np.ones(len(rows))), pixel_lengths(field.image), length_unit(field.image)
+    count, lengths, unit = total(np.ones(len(rows))), pixel_lengths(field.image), length_unit(field.original)
     size, power = counted.ravel() * math.prod(lengths), "²³"[len(lengths) - 2]
     per, in_per = ("mm", conversion(unit, "mm") or 1.0) if unit in ("µm", "nm") else (unit, 1.0)
     columns |= {"count": count, "size": size, "unit": unit + power}

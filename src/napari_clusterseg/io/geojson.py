@@ -70,7 +70,7 @@ def _classes(field: Field, job: Job) -> Iterator[str]:
 
 
 def _objects(objects: Objects, job: Job) -> Iterator[str]:
-    field = replace(objects.field, labelled=LabelSource(objects.field.masked, objects.stack, "tzyx"), regions=None)
+    field = replace(objects.field, labelled=objects.source, regions=None)
     keys, outlines = outlines_of(field, job)
     rows = objects.rows.set_index(["frame", "object"], drop=False).loc[pd.MultiIndex.from_arrays(keys[:, [0, 2]].T)]
     values = rows.select_dtypes(["number", "bool"]).drop(columns=_NOT_MEASUREMENTS, errors="ignore")

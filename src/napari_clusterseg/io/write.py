@@ -88,7 +88,8 @@ def write(
         geojson.write_geojson(path, outlined, job or Job())
         return
     if isinstance(labels, Objects):
-        image, labels, model = labels.image, labels.labels, None
+        is_pyramid = path.suffix != ".zarr" and is_streamed(path, labels.source)  # which may be coarser than its image
+        image, labels, model = labels.image, labels.source if is_pyramid else labels.labels, None
     if _are_probabilities(labels, image):
         _write_probabilities(path, as_channels(labels, image, model))
         return
