@@ -78,7 +78,7 @@ def test_channels_meet_where_they_are_shown_and_selecting_one_drops_nothing(view
     press(widget)
     assert cs.metrics.dice(viewer.layers[FINAL].data, T + 2 * T.T) > 0.95
     image = widget.view.result.image
-    assert image.channel_names == ("s", "other") and (image.data[1, :15] == 10).all()
+    assert image.channel_names == ("s", "other") and (image.data[:15, :, 1] == 10).all()
 
 
 def test_masks_meet_the_image_where_they_are_shown(viewer, open_widget, press):

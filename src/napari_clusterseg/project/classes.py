@@ -65,8 +65,6 @@ def styled(model: Model, classes: Classes) -> Model:
 
 
 def renumbered(model: Model, changes: Mapping[int, int]) -> Model:
-    """`model` with other numbers for some classes, all at once. They lose their names."""
-    moved = {old: new for old, new in changes.items() if old != new and old in model.names}
-    plain = {new: Class.numbered(new) for new in moved.values()}
-    model = model.renumbered(moved)
-    return model.replace(classes=tuple(plain.get(entry.number, entry) for entry in model.classes))
+    """`model` with other numbers for some classes, all at once. Names and colours come from the list, by number."""
+    moved = model.renumbered({old: new for old, new in changes.items() if old in model.names})
+    return moved.replace(classes=tuple(map(Class.numbered, moved.names)))

@@ -4,7 +4,6 @@ import contextlib
 import json
 import math
 import os
-import tempfile
 import zlib
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from .stored import LayerDescription, StoredLayer, StoredProject
 SUFFIX = ".clusterseg"
 FORMAT, FORMAT_VERSION = "napari-clusterseg project", 1
 MAX_BYTES = 8 * 2**30  # unpacked
-_MAX_INDEX_BYTES = 256 * 2**20
+_MAX_TEXT_BYTES = 512 * 2**20
 _INDEX = "project.json"
 _MODELS = ("model", "start", "reference")
 
@@ -130,7 +129,8 @@ def _located(paths: tuple[str, ...], folder: Path) -> Path | None:
 
 def _header(archive: ZipFile) -> dict[str, Any]:
     unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > MAX_BYTES or archive.getinfo(_INDEX).file_size > _MAX_INDEX_BYTES:
+    texts = sum(member.file_size for member in archive.infolist() if member.filename.endswith(".json"))
+    if unpacked > MAX_BYTES or texts > _MAX_TEXT_BYTES:
         raise ValueError(f"it unpacks to more than a project can hold ({MAX_BYTES >> 30} GB)")
     fields = json.loads(archive.read(_INDEX))
     if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
@@ -142,10 +142,7 @@ def _parsed(archive: ZipFile, index: _Index, folder: Path) -> StoredProject:
     members = set(archive.namelist())
 
     def model(name: str) -> Model | None:
-        if f"{name}.json" not in members:
-            return None
-        with tempfile.TemporaryDirectory() as scratch:
-            return load_model(archive.extract(f"{name}.json", scratch))
+        return Model.from_json(archive.read(f"{name}.json"), f"its {name}") if f"{name}.json" in members else None
 
     def array(name: str) -> np.ndarray:
         with archive.open(f"{name}.npy") as member:

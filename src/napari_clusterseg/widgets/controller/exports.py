@@ -38,7 +38,7 @@ def named_seeds(workspace: Workspace) -> Seeds | None:
         return None
     order, names = np.argsort(seeds.numbers, kind="stable"), workspace.project.names  # a name's first use numbers it
     places = seeds.coordinates[order][:, [axes.index(axis) for axis in among("tzyx", axes)]]
-    return Seeds(places, [names[number] for number in seeds.numbers[order].tolist()], as_shown=True)
+    return Seeds(places, [names[number] for number in seeds.numbers[order].tolist()], axes=among("tzyx", axes))
 
 
 def save_seeds(workspace: Workspace, path: str | Path) -> None:
@@ -49,7 +49,7 @@ def save_seeds(workspace: Workspace, path: str | Path) -> None:
     if (seeds := named_seeds(workspace)) is None:
         raise ValueError("This image has no seeds.")
     columns = {f"axis-{number}": column for number, column in enumerate(seeds.coordinates.T)}
-    write_table(path, pd.DataFrame({**columns, "class": seeds.classes}))
+    write_table(path, pd.DataFrame({**columns, "class": seeds.classes, "axes": seeds.axes}))
 
 
 def recipe(workspace: Workspace) -> Recipe:
@@ -61,18 +61,18 @@ def recipe(workspace: Workspace) -> Recipe:
         is_repeatable = has_one_teacher and list(model.names) == list(range(1, model.n_classes + 1))
     else:
         is_repeatable = project.fitted_on == workspace.key and not (model.edits or any(map(is_styled, model.classes)))
-    image = (result.image if source.channels else source.image).in_file_order()
-    method = model.method
+    image, method = source.image.in_file_order(), model.method
     if image.axes.endswith("c") and image.length("c") == 3 and not image.colour and method.colour == "auto":
         method = method.replace(colour="channels")  # or three channels that come last would be taken for colour
-    files = [_path(part) for part in (source.image, *source.channels)]
     return Recipe(
         method if is_repeatable or not model.classes else _model_name(workspace),
-        str(source.path) if source.path and not source.channels else files[0],
-        image.axes,
+        str(source.path or _path(image)),
+        image.axes + "c" if source.channels and "c" not in image.axes else image.axes,
         image.spacing,
         (_path(source.mask) if source.mask else "mask.tif") if source.mask or source.outlines else None,
         "seeds.csv" if seeds and len(seeds) > _MOST_SPELT_OUT else seeds,
+        image.header.get("series"),
+        tuple(map(_path, source.channels)),
     )
 
 

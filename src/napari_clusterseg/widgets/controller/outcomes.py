@@ -21,6 +21,8 @@ from .source import Source
 from .window import Window
 
 PREVIEW, UNCERTAINTY, MODEL_ALONE, DOUBTFUL = "preview", "uncertainty", "model alone", "doubtful seeds"
+PROBABILITIES = "probabilities"
+_ONE_OF = {"memberships": "membership", PROBABILITIES: "probability"}
 
 _PREVIEW_SIDE = 2048  # cells; a wider view is thinned
 _PART_SIDE = 1024  # working pixels that are labelled at a time, around a click or for a preview
@@ -89,13 +91,14 @@ Update = Outcome | Output | Patch
 
 
 def further_layers(method: type[Method]) -> tuple[str, ...]:
-    return (UNCERTAINTY, "shading", *method.maps, *method.point_sets)
+    return (UNCERTAINTY, PROBABILITIES, "shading", *method.maps, *method.point_sets)
 
 
 def whole(plan: Plan, extras: Collection[str], first: Window | None, job: Job) -> Iterator[Update]:
     """Every stage, and those of `extras` that the result has. The `first` window is labelled ahead of the rest."""
     result = plan(job)
     method, wanted = result.model.method, [name for name in extras if name in result.maps]
+    wanted += [PROBABILITIES] if PROBABILITIES in extras and result.model.classes else []
     if first:
         yield Patch(first, labels_in(result, first, job))
     # One pass is less work in all, but after a click the user is waiting for the final labels alone.
@@ -169,10 +172,10 @@ def _plainest(result: Result, labels: np.ndarray) -> int | None:
 def _images(name: str, planes: np.ndarray, result: Result) -> Iterator[Output]:
     if planes.ndim == len(result.image.label_axes):
         yield Output(name, "image", planes, style={"colormap": "viridis", "rgb": False})
-    elif name == "memberships":
-        for entry in (entry for entry in result.model.classes if entry.number <= len(planes)):
+    elif name in ("memberships", PROBABILITIES):
+        for entry, plane in zip(result.model.classes, planes, strict=False):
             style = {"colormap": entry.colour, "blending": "additive", "contrast_limits": (0, 1), "rgb": False}
-            yield Output(f"membership {entry.number}", "image", planes[entry.number - 1], style=style)
+            yield Output(f"{_ONE_OF[name]} {entry.number}", "image", plane, style=style)
     else:
         shown = np.moveaxis(planes[:3], 0, -1) if len(planes) >= 3 else planes[0]
         yield Output(name, "image", (shown - shown.min()) / (np.ptp(shown) or 1), style={"rgb": len(planes) >= 3})

@@ -9,7 +9,7 @@ from ...core.job import Job
 from ...engine.result import Result
 from ...engine.run import prepare
 from ...methods.base import FINAL, Method
-from ...model.model import Class, Model
+from ...model.model import Model
 from ...project.classes import free_numbers, is_styled, renumbered
 from ...project.state import ImageWork, Project
 from .source import Source
@@ -130,12 +130,11 @@ class Planner:
 
 def coarseness(method: Method, source: Source) -> float:
     """How many of the image's pixels one of the method's spans."""
-    return max(1.0, (getattr(method, "resolution", None) or 0) / source.pixel_size)
+    return max(1.0, (method.resolution or 0) / source.pixel_size)
 
 
 def labels_in(result: Result, window: Window, job: Job) -> np.ndarray:
-    labels = result.part([FINAL], window.box, job)[FINAL]
-    return window.from_box(labels[tuple(slice(None, None, step) for step in window.box_step)])
+    return window.from_box(result.part([FINAL], window.box, job, window.box_step)[FINAL])
 
 
 def _with_listed_numbers(model: Model, project: Project, works: Iterable[ImageWork]) -> Model:
@@ -146,8 +145,7 @@ def _with_listed_numbers(model: Model, project: Project, works: Iterable[ImageWo
         return model
     unseeded = [number for number in project.names if number not in meant]
     numbers = [*unseeded, *free_numbers({*meant, *unseeded}, len(found))]
-    model = renumbered(model, dict(zip(found, numbers, strict=False)))
-    return model.replace(classes=tuple(Class.numbered(number) for number in model.names))
+    return renumbered(model, dict(zip(found, numbers, strict=False)))
 
 
 def _like_reference(result: Result, project: Project, job: Job) -> Result:

@@ -14,7 +14,6 @@ from ...engine.cache import FitCache
 from ...tiling.chunk_cache import read_box
 from ...tiling.grid import Box
 from ...tiling.masked_image import MaskedImage
-from . import masks
 from .window import Window
 
 LARGE = 2**26  # values; a lazy image beyond this is previewed and written to a store, and a smaller one is loaded
@@ -64,8 +63,9 @@ class Source:
         if self.channels:
             image = _stacked(image, self.channels)
         if self.outlines:
-            fill = masks.filled_lazily if self.is_large else masks.filled
-            return MaskedImage.of(image, mask=fill(list(self.outlines), image.label_shape))
+            from .polygons import polygon_mask  # with shapely
+
+            return MaskedImage.of(image, mask=polygon_mask(self.outlines, image))
         if self.mask is None:
             return MaskedImage.of(image)
         mask = self.mask
@@ -92,14 +92,14 @@ def placed(image: Image) -> Image:
 
 
 def _stacked(image: Image, others: tuple[Image, ...]) -> Image:
-    axes, arrays, names = "c" + image.label_axes, [], list[str]()
+    axes, arrays, names = image.label_axes + "c", [], list[str]()
     for part in (image, *(on_grid(other, placed(image), f"channel {other.name!r}", linear=True) for other in others)):
         count = part.length("c") - part.alpha
-        data = arranged(unloaded(part.data) if image.lazy else np.asarray(part.data), part.axes, axes)[:count]
-        arrays.append(np.broadcast_to(data, (count, *image.label_shape)))
+        data = arranged(unloaded(part.data) if image.lazy else np.asarray(part.data), part.axes, axes)[..., :count]
+        arrays.append(np.broadcast_to(data, (*image.label_shape, count)))
         numbered = [part.name] if count == 1 else [f"{part.name} {number + 1}" for number in range(count)]
         names += part.channel_names[:count] or numbered
-    stack = np.concatenate(arrays)
+    stack = np.concatenate(arrays, axis=-1)
     return replace(image, data=stack, axes=axes, colour=False, alpha=False, levels=(), channel_names=tuple(names))
 
 

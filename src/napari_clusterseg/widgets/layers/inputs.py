@@ -15,7 +15,7 @@ from .session import Session
 def suggestion(workspace: Workspace) -> str:
     """What a slide would gain from a coarser resolution, until one is set."""
     project = workspace.project
-    if workspace.key is None or project.applied or getattr(project.method, "resolution", 0) is not None:
+    if workspace.key is None or project.applied or project.method.resolution:
         return ""
     source = workspace.source
     if (size := source.suggested_resolution) is None:

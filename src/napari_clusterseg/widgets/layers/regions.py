@@ -24,10 +24,11 @@ def region_names(shapes: Shapes) -> list[str]:
 
 def regions_of(layer: Labels | Shapes, entry: ImageLayers) -> "Regions":
     from ...core.regions import Regions  # with shapely
+    from ..controller.polygons import polygon_regions
 
     if isinstance(layer, Shapes):
         polygons, names = outlines(layer, entry.layer, entry.geometry), region_names(layer)
-        return Regions.of_polygons(list(polygons.values()), [names[number] for number in polygons])
+        return polygon_regions(list(polygons.values()), [names[number] for number in polygons], entry.source().image)
     table = layer.features
     named = dict(zip(table.get("index", table.index), map(str, table[NAME]), strict=True)) if NAME in table else None
     return Regions.of_labels(meeting(layer, entry.layer, entry.source().image), named)

@@ -51,9 +51,10 @@ class Session:
         self.seeds, self.strokes = SeedLayer(*shared, self.agenda, own), StrokeLayer(*shared, self.agenda, own)
         self.objects = ObjectLayer(*shared, self.outputs, self.agenda, own)
         self.projects = Projects(*shared, self.agenda, own)
-        self.gallery, self.errands = Gallery(self.workspace), Worker()
+        self.gallery, self.plotting, self.errands = Gallery(self.workspace), Worker(), Worker()
         self.errands.said.connect(self.workspace.worker.say)
-        self.workers = (self.workspace.worker, self.objects.measurer.worker, self.gallery.worker, self.errands)
+        self._followers = (self.objects.measurer.worker, self.gallery.worker, self.plotting)
+        self.workers = (self.workspace.worker, *self._followers, self.errands)
         self.in_front = 0  # the id of the workspace's widget that was opened last
         self._panels: set[int] = set()
         self._tool_to_take_up: Tool | None = None
@@ -117,7 +118,7 @@ class Session:
             return
         self._panels = self._panels | {panel} if shown else self._panels - {panel}
         if not self._panels:
-            for worker in self.workers[1:-1]:
+            for worker in self._followers:
                 worker.cancel()
             self._take_paint()
             self.projects.keep_copy(wait=True)
