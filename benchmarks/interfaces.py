@@ -99,7 +99,7 @@ class Widget:
         self._wait("opening", lambda: self._open(kind))
         dock, panel = self._opened
         try:
-            panel.live.value = False
+            panel.live.value, panel.extras["uncertainty"].value = False, False
             panel.source.axes.value, panel.source.mask.value = case.axes, mask
             panel.form.show(case.method(kind))
             yield from self._steps(panel, image, folder)
@@ -107,6 +107,9 @@ class Widget:
             viewer.window.remove_dock_widget(dock)
             dock.deleteLater()
             viewer.layers.clear()
+            panel.session.wait()
+            panel.session.projects.is_unsaved = False  # nothing here is worth recovering
+            panel.session.projects.start_new()
 
     def _open(self, kind):
         self._opened = self.viewer.window.add_plugin_dock_widget("napari-clusterseg", kind.title)
@@ -122,11 +125,11 @@ class Widget:
         yield clock(
             "objects layer", lambda: setattr(measuring.objects, "value", 1), lambda: "object" in measuring.table
         )
-        if panel.seeds:
+        if panel.kind.takes_seeds:
             measuring.native.collapse()
-            measuring.objects.value, panel.extras["uncertainty"].value = None, False
+            measuring.objects.value, panel.extras["uncertainty"].value = [], False
             seeds = five_clicks(image if image.shape[-1] == 3 else image[..., None])
-            panel.seeds.new_layer(cs.Seeds(np.argwhere(seeds), seeds[seeds > 0]))
+            panel.session.seeds.add(cs.Seeds(np.argwhere(seeds), seeds[seeds > 0]))
             panel.form.controls["n_classes"].value, panel.live.value = 0, True
             for place in (9, 30):
                 before, add = panel.view, partial(panel.seeds.points.value.add, [place] * seeds.ndim)
@@ -144,7 +147,7 @@ class Widget:
         action()
         moments.append(self._now())
         panel = self._opened[1]
-        while panel.runner.busy or panel.measuring.runner.busy or not done():
+        while any(worker.busy for worker in panel.session.workers) or not done():
             time.sleep(0.001)
             QApplication.processEvents()
             moments.append(self._now())

@@ -1,19 +1,13 @@
 """Check an installed copy: napari lists every widget, and each opens. Run it outside the checkout, with a screen."""
 
-import time
-
 import npe2
 from qtpy import API_NAME
-from qtpy.QtWidgets import QApplication
 
 from napari_clusterseg.widgets.demo import demo_viewer
 
 viewer, widget = demo_viewer()
 widget.run_button.native.click()
-deadline = time.monotonic() + 300
-while widget.runner.busy and time.monotonic() < deadline:
-    QApplication.processEvents()
-    time.sleep(0.01)
+widget.session.wait()
 assert len(viewer.layers) == 4, widget.runner.status.text()
 
 names = [entry.display_name for entry in npe2.PluginManager.instance()["napari-clusterseg"].contributions.widgets]

@@ -8,6 +8,7 @@ from functools import partial
 import dask.array as da
 import numpy as np
 import pytest
+from skimage.draw import polygon2mask
 
 import napari_clusterseg as cs
 from napari_clusterseg.core.image import as_image
@@ -15,6 +16,7 @@ from napari_clusterseg.project.marks import Clicks, Marks
 from napari_clusterseg.widgets.controller import outcomes, plans, source, steps
 from napari_clusterseg.widgets.controller.gallery import Gallery
 from napari_clusterseg.widgets.controller.outcomes import Outcome, Patch
+from napari_clusterseg.widgets.controller.polygons import polygon_mask, polygon_regions
 from napari_clusterseg.widgets.controller.source import Source
 from napari_clusterseg.widgets.controller.window import Window
 from napari_clusterseg.widgets.controller.worker import Worker
@@ -195,12 +197,14 @@ def test_on_a_big_image_the_place_of_the_click_comes_first(monkeypatch):
     np.testing.assert_array_equal(patch.labels, final[patch.window.slices])
 
 
-def test_a_preview_is_what_is_written_at_every_zoom_and_edits_are_written_too(monkeypatch, tmp_path):
+@pytest.mark.parametrize("resolution", [None, 2.5])
+def test_a_preview_is_what_is_written_at_every_zoom_and_edits_are_written_too(monkeypatch, tmp_path, resolution):
     monkeypatch.setattr(source, "LARGE", 1000)
     monkeypatch.setattr(outcomes, "_PREVIEW_SIDE", 32)
     monkeypatch.setattr(outcomes, "_PART_SIDE", 48)
     data, previews = greys(3, 25, shape=(128, 120))[0], []
     workspace = opened(cs.Image(da.from_array(data, 32), levels=(da.from_array(data[::2, ::2], 32),)))
+    steps.set_method(workspace, cs.IncompleteKMeans(n_classes=3, resolution=resolution))
     steps.set_edits(workspace, "a", Marks(np.array([40 * 120 + 40]), np.array([9], "u1")))
     for start, stop in (((0, 0), (128, 120)), ((31, 7), (90, 70)), ((30, 35), (60, 50))):
         workspace.view = partial(Window, "yx", start, stop, (1, 1))
@@ -279,3 +283,14 @@ def test_a_crop_comes_from_the_coarsest_level_that_serves(start):
     pyramid = Source(as_image(cs.Image(data, levels=(-data[::2, ::2], data[::8, ::8]))))
     window = Window("yx", start, (64, 80), (4, 4))
     np.testing.assert_array_equal(pyramid.crop(window).image.data[0, ..., 0], -data[window.slices])
+
+
+@pytest.mark.parametrize("axes", ["zyx", "yxz", "xzy"])
+def test_polygons_mask_the_plane_that_they_were_drawn_in(axes):
+    corners, image = np.random.default_rng(0).uniform(-5, 35, (5, 2)), as_image(np.zeros((4, 30, 28)), axes)
+    expected = np.zeros(image.shape, bool)
+    expected[2] = polygon2mask((30, 28), corners)
+    np.testing.assert_array_equal(polygon_mask([np.insert(corners, 0, 2, axis=1)], image), expected)
+    np.testing.assert_array_equal(polygon_mask([corners], image), expected[[2] * 4])
+    table = cs.measure(np.ones(image.shape, "u1"), image, regions=polygon_regions([corners], ["a"], image))
+    assert table["pixels"].tolist() == [4 * expected.sum()]

@@ -88,3 +88,36 @@ def test_regions_come_from_shapes_and_from_labels(viewer, widget, settle):
     widget.measuring.regions.value = viewer.add_labels(np.array([[1], [2]]), scale=(32, 64), translate=(15.5, 31.5))
     settle(widget)
     assert widget.measuring.views["Summary"].table["count"].tolist() == [1, 2]
+
+
+def test_clean_up_is_in_the_images_unit_and_outlasts_a_new_fit(viewer, widget, press, settle, tmp_path):
+    viewer.layers["s"].scale = (0.5, 0.5)
+    press(widget)
+    widget.classes.choose(1)
+    widget.cleanup.controls["min_size"].value = 0.25 * 300  # a lone disc has 250 pixels
+    settle(widget)
+    widget.form.controls["smoothing"].value = 0.5
+    press(widget)
+    labels = viewer.layers["s · optimized labels"].data
+    assert (labels[15, 15], labels[40, 30]) == (1, 2) and len(widget.workspace.result.model.cleanup) == 1
+    widget.session.undo(), widget.session.undo()
+    settle(widget)
+    assert viewer.layers["s · optimized labels"].data[15, 15] == 2
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_plots_say_what_each_class_is(viewer, open_widget, press, settle, channels):
+    values = np.array([20, 60, 200])[:channels, None, None]
+    viewer.add_image(noisy(np.where(SPOTS, values + 50, values), 3), axis_labels=("c", "y", "x"))
+    widget = open_widget()
+    press(widget)
+    steps.rename(widget.workspace, 2, r"$\broken$")
+    widget.clusters.native.expand()
+    settle(widget)
+    np.testing.assert_allclose(widget.clusters.sample.means()[1], [values.ravel(), values.ravel() + 50], atol=2)
+    plot = widget.clusters.canvas.figure.axes[0]
+    names = plot.get_legend().get_texts() if channels == 1 else plot.get_yticklabels()
+    assert [name.get_text() for name in names] == ["class 1", r"$\broken$"]
+    viewer.theme = "light"
+    settle(widget)
+    assert sum(widget.clusters.canvas.figure.get_facecolor()[:3]) > 2.5

@@ -12,8 +12,9 @@ from qtpy.QtWidgets import QApplication
 
 import napari_clusterseg as cs
 from napari_clusterseg.widgets.controller import plans, source, steps
+from napari_clusterseg.widgets.layers import inputs
 
-from phantoms import S, T, greys, noisy
+from phantoms import S, T, discs, greys, noisy
 
 FINAL = "s · optimized labels"
 
@@ -101,6 +102,16 @@ def test_masks_meet_the_image_where_they_are_shown(viewer, open_widget, press):
     widget.source.mask.native.setCurrentIndex(0)
     press(widget)
     assert viewer.layers[FINAL].data.all()
+
+
+def test_the_tissue_becomes_a_mask_and_the_contrast_limits_a_range(viewer, open_widget, press, settle):
+    tissue = discs((96, 96), [(40, 50)], 25)
+    image = viewer.add_image(noisy(np.where(tissue, 100 + 80 * np.tri(96), 10), 2), name="s", scale=(2, 2))
+    widget, image.contrast_limits = open_widget(), (90, 190)
+    inputs.mask_tissue(widget.session), inputs.use_contrast_limits(widget.session)
+    settle(widget), press(widget)
+    assert np.mean((viewer.layers[FINAL].data > 0) == tissue) > 0.95
+    assert widget.form.controls["value_range"].value == "90, 190" and widget.view.result.model.method.value_range
 
 
 def test_it_says_what_it_needs_and_works_after_an_error(viewer, open_widget, press, monkeypatch):

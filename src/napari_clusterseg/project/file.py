@@ -15,6 +15,7 @@ from .. import __version__
 from ..core.files import written_whole
 from ..core.frozen import Frozen, explain
 from ..core.seeds import MAX_CLASSES
+from ..model.cleanup import Cleanup
 from ..model.model import Class, Model, load_model
 from .marks import Clicks, Marks, ObjectEdit
 from .state import ImageWork, Measuring, Project
@@ -47,6 +48,7 @@ class _Index(Frozen):
     fitted_on: str | None
     applied: str
     seeds_rest: bool
+    cleanup: tuple[Cleanup, ...]
     measuring: Measuring
 
 
@@ -73,6 +75,7 @@ def save_project(path: str | Path, stored: StoredProject) -> None:
         fitted_on=project.fitted_on,
         applied=project.applied,
         seeds_rest=project.seeds_rest,
+        cleanup=project.cleanup,
         measuring=project.measuring,
     )
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "package_version": __version__}
@@ -177,6 +180,7 @@ def _parsed(archive: ZipFile, index: _Index, folder: Path) -> StoredProject:
         reference=model("reference"),
         applied=index.applied,
         seeds_rest=index.seeds_rest,
+        cleanup=index.cleanup,
         measuring=index.measuring,
     )
     return StoredProject(project, layers, index.current)

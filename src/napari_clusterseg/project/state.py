@@ -9,6 +9,7 @@ import numpy as np
 from ..core.frozen import Frozen
 from ..core.seeds import Seeds
 from ..methods.base import Method
+from ..model.cleanup import Cleanup
 from ..model.model import Class, Model
 from .classes import Classes, free_numbers, is_styled, renumbered, styled, with_classes
 from .marks import Clicks, Marks, ObjectEdit
@@ -78,6 +79,7 @@ class Project:
     reference: Model | None = None  # the result whose classes the user has named or marked
     applied: str = ""  # the name of the file that `start` came from
     seeds_rest: bool = False  # from applying a model until the next seed
+    cleanup: tuple[Cleanup, ...] = ()  # of each result
     measuring: Measuring = field(default_factory=Measuring)
 
     @property
@@ -94,9 +96,9 @@ class Project:
 
     @property
     def is_worked_on(self) -> bool:
-        """Whether the classes mean something to the user: named, seeded, edited, merged or split."""
+        """Whether the classes mean something to the user: named, seeded, edited, cleaned up, merged or split."""
         is_marked = any(work.is_marked for work in self.images.values())
-        return is_marked or any(map(is_styled, self.classes)) or bool(self.model and self.model.edits)
+        return is_marked or any(map(is_styled, self.classes)) or bool(self.cleanup or (self.model and self.model.edits))
 
     def seed_counts(self) -> tuple[Counter[int], Counter[int]]:
         """The clicks and the painted pixels of each class, on all images."""
@@ -131,6 +133,9 @@ class Project:
             return project
         return project.with_work(self.fitted_on, replace(self.images[self.fitted_on], model=project.model))
 
+    def without_cleanup(self, number: int) -> "Project":
+        return replace(self, cleanup=tuple(rule for rule in self.cleanup if rule.number != number))
+
     def with_applied(self, model: Model, name: str) -> "Project":
         """With a saved model in force, and its classes as the list. Seeds and edits follow their classes' names."""
         by_name = {entry.name: entry.number for entry in model.classes}
@@ -151,6 +156,7 @@ class Project:
             fitted_on=None,
             applied=name,
             seeds_rest=True,
+            cleanup=model.cleanup,
             measuring=self.measuring.renumbered(changes),
         )
 
@@ -168,5 +174,5 @@ class Project:
         entries = (entry.replace(name=self.names[into]) if entry.number == kept else entry for entry in self.classes)
         project = replace(self, model=joined(self.model), start=joined(self.start))
         project = project.with_each(lambda work: replace(work.renumbered({gone: kept}), model=joined(work.model)))
-        project = replace(project, measuring=self.measuring.renumbered({gone: kept}))
+        project = replace(project.without_cleanup(gone), measuring=self.measuring.renumbered({gone: kept}))
         return project.with_list(tuple(entry for entry in entries if entry.number != gone))

@@ -58,9 +58,13 @@ def recipe(workspace: Workspace) -> Recipe:
     model, seeds = result.model, named_seeds(workspace) if project.is_seeded else None
     has_one_teacher = workspace.planner().teachers() == [workspace.key] and project.start is None
     if project.is_seeded:
-        is_repeatable = has_one_teacher and list(model.names) == list(range(1, model.n_classes + 1))
+        is_repeatable = (
+            has_one_teacher and not model.cleanup and list(model.names) == list(range(1, model.n_classes + 1))
+        )
     else:
-        is_repeatable = project.fitted_on == workspace.key and not (model.edits or any(map(is_styled, model.classes)))
+        is_repeatable = project.fitted_on == workspace.key and not (
+            model.edits or model.cleanup or any(map(is_styled, model.classes))
+        )
     image, method = source.image.in_file_order(), model.method
     if image.axes.endswith("c") and image.length("c") == 3 and not image.colour and method.colour == "auto":
         method = method.replace(colour="channels")  # or three channels that come last would be taken for colour
@@ -82,5 +86,5 @@ def _path(image: Image) -> str:
 
 def _model_name(workspace: Workspace) -> str:
     project = workspace.project
-    is_as_saved = project.applied and not project.is_seeded and project.start is workspace.as_applied
+    is_as_saved = project.applied and not project.is_seeded and project.model == workspace.as_applied
     return project.applied if is_as_saved else "model.json"

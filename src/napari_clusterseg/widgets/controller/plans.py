@@ -1,7 +1,7 @@
 """From a project to the result that it stands for on one image. A plan is made at once, and carried out in a worker."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ...core.job import Job
 from ...engine.result import Result
 from ...engine.run import prepare
 from ...methods.base import FINAL, Method
+from ...model.cleanup import Cleanup
 from ...model.model import Model
 from ...project.classes import free_numbers, is_styled, renumbered
 from ...project.state import ImageWork, Project
@@ -27,11 +28,17 @@ class Plan:
     make: Callable[[Job], Result] | None
     fitted_on: str | None = None  # the image that gives the model, where no seeds do
     taught_by: tuple[object, ...] = ()  # all that a seeded model depends on
+    cleanup: tuple[Cleanup, ...] = ()
     result: Result | None = field(default=None, init=False)
 
     def __call__(self, job: Job) -> Result:
         if self.make:
-            self.result, self.make = self.make(job), None  # or each plan would keep all earlier results alive
+            result = self.make(job)
+            rules = tuple(rule for rule in self.cleanup if rule.number in result.model.names)
+            self.result = (
+                result.with_model(result.model.replace(cleanup=rules), job) if rules != result.model.cleanup else result
+            )
+            self.make = None  # or each plan would keep all earlier results alive
         assert self.result
         return self.result
 
@@ -80,7 +87,7 @@ class Planner:
             plan = self.known()
             assert plan
             return plan
-        return Plan(self.source, self.project.method, self._fit, self.key)
+        return Plan(self.source, self.project.method, self._fit, self.key, cleanup=self.project.cleanup)
 
     def _fit(self, job: Job) -> Result:
         method, last, source = self.project.method, self.last, self.source
@@ -95,10 +102,10 @@ class Planner:
         def make(job: Job) -> Result:
             last = self.last
             if last and not last.seeded and model.method == last.model.method and model.has_fit_of(last.model):
-                return last.with_model(model)
+                return last.with_model(model, job)
             return prepare(self.source.masked, model, None, job, self.source.cache)
 
-        return Plan(self.source, model.method, make, fitted_on)
+        return Plan(self.source, model.method, make, fitted_on, cleanup=self.project.cleanup)
 
     def _seeded(self, teachers: list[str]) -> Plan:
         project, source = self.project, self.source
@@ -107,7 +114,8 @@ class Planner:
         taught_by = (project.method, project.start, *marks)
         current = {key: plan for key, plan in self.earlier.items() if plan.taught_by == taught_by}
         if self.key in current and current[self.key].source is source:
-            return current[self.key]
+            same = current[self.key]
+            return same if same.cleanup == project.cleanup else replace(same, make=same, cleanup=project.cleanup)
 
         def fit(key: str, job: Job) -> Result:
             others = [(self.sources[k].masked, works[k].seeds(), self.sources[k].cache) for k in teachers if k != key]
@@ -125,7 +133,7 @@ class Planner:
             learnt = next((plan.result for plan in current.values() if plan.result), None) or fit(teachers[-1], job)
             return prepare(source.masked, learnt.model, None, job, source.cache)
 
-        return Plan(source, project.method, make, None, taught_by)
+        return Plan(source, project.method, make, None, taught_by, project.cleanup)
 
 
 def coarseness(method: Method, source: Source) -> float:

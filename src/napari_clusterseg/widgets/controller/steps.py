@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ...core.job import Job
+from ...engine.cleanup import pixel_size_of
 from ...engine.run import prepare
 from ...methods.base import FINAL, Method
 from ...methods.competitive_agglomeration import CompetitiveAgglomeration
+from ...model.cleanup import Cleanup
 from ...model.model import Class, Model
 from ...project.classes import Classes, free_numbers, is_styled, renumbered, tidy_name, with_classes, with_names
 from ...project.file import load_any_model
@@ -169,6 +171,23 @@ def rename(workspace: Workspace, number: int, name: str) -> None:
         restyle(workspace, number, name=name)
 
 
+def clean_up(workspace: Workspace, number: int, min_size: float, fill_holes: float, keep_largest: int | None) -> None:
+    """Give a class a rule, as `Result.cleaned` does, that holds for every later result."""
+    image, project = workspace.source.image, workspace.project.without_cleanup(number)
+    rule = Cleanup(
+        number=number,
+        unit=image.unit,
+        pixel_size=pixel_size_of(image),
+        min_size=min_size,
+        fill_holes=fill_holes,
+        keep_largest=keep_largest,
+    )
+    rules = project.cleanup if rule.does_nothing else (*project.cleanup, rule)
+    workspace.commit(
+        replace(project, cleanup=rules, reference=project.model), workspace.outcome is not None, "clean-up"
+    )
+
+
 def remove_class(workspace: Workspace, number: int) -> None:
     """Take a class off the list, with its seeds and its hand edits."""
     project = workspace.project
@@ -180,7 +199,7 @@ def remove_class(workspace: Workspace, number: int) -> None:
     project = project.with_each(lambda work: work.without_seeds_of(number))
     project = project.with_each(lambda work: replace(work, edits=work.edits.without_class(number)))
     classes = tuple(entry for entry in project.classes if entry.number != number)
-    workspace.commit(replace(project, classes=classes), workspace.outcome is not None)
+    workspace.commit(replace(project.without_cleanup(number), classes=classes), workspace.outcome is not None)
 
 
 def split_class(workspace: Workspace, number: int) -> None:

@@ -78,7 +78,8 @@ class Workspace:
         if self.outcome is None:
             raise ValueError("There is no result for this image yet. Press Segment first.")
         result = self.outcome.result
-        return result.with_model(styled(result.model, self.project.classes))
+        model = styled(result.model, self.project.classes)
+        return result if model is result.model else result.with_model(model)
 
     @property
     def is_large(self) -> bool:

@@ -39,7 +39,9 @@ def _heat_map(axes: Axes, sample: ClassSample, classes: dict[int, Class]) -> Non
     axes.tick_params(axis="y", length=0, pad=16)
     colours = [classes[number].colour for number in numbers]
     beside = axes.get_yaxis_transform()
-    axes.scatter([-0.02] * len(numbers), range(len(numbers)), s=60, c=colours, marker="s", transform=beside, clip_on=False)
+    axes.scatter(
+        [-0.02] * len(numbers), range(len(numbers)), s=60, c=colours, marker="s", transform=beside, clip_on=False
+    )
     for (line, place), mean in np.ndenumerate(means) if means.size <= _MOST_WRITTEN else ():
         colour = "white" if abs(deviations[line, place]) > 0.6 * reach else "black"
         axes.text(
@@ -73,13 +75,29 @@ def _feature_space(axes: Axes, projection: Projection, classes: dict[int, Class]
         return [classes[number].colour for number in numbers]
 
     some = slice(None, None, -(-len(projection.pixels) // _MOST_POINTS))
-    axes.scatter(*projection.pixels[some].T, s=3, c=colours(projection.pixel_classes[some]), alpha=0.5, linewidths=0)
+    axes.scatter(
+        projection.pixels[some, 0],
+        projection.pixels[some, 1],
+        s=3,
+        c=colours(projection.pixel_classes[some]),
+        alpha=0.5,
+        linewidths=0,
+    )
     marked = (
         ("seeds", projection.seeds, projection.seed_classes, "o", 28),
         ("centres", projection.centres, projection.centre_classes, "X", 110),
     )
     for label, places, numbers, marker, size in marked:
         if len(places):
-            axes.scatter(*places.T, s=size, c=colours(numbers), marker=marker, edgecolors=ink, linewidths=0.8, label=label)
+            axes.scatter(
+                places[:, 0],
+                places[:, 1],
+                s=size,
+                c=colours(numbers),
+                marker=marker,
+                edgecolors=ink,
+                linewidths=0.8,
+                label=label,
+            )
     axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     axes.set(title="Pixels in the feature space", xlabel="first principal axis", ylabel="second", xticks=[], yticks=[])

@@ -13,6 +13,7 @@ from ...methods.registry import methods
 from ..controller import steps
 from ..controller.outcomes import Outcome, further_layers
 from .classes import ClassList
+from .cleanup import CleanupPanel
 from .clusters import ClusterPanel
 from .costs import CostPlot
 from .form import SettingsForm
@@ -44,7 +45,7 @@ class MethodWidget(SessionPanel):
         self.in_force = Notice(self.button("Put away", "Go on without it.", partial(steps.start_afresh, workspace)))
         self.project, self.source, self.classes = ProjectBar(self), SourcePanel(self), ClassList(self)
         self.seeds, self.measuring, self.reuse = SeedPanel(self), MeasurePanel(self), ReusePanel(self)
-        self.clusters = ClusterPanel(self)
+        self.cleanup, self.clusters = CleanupPanel(self), ClusterPanel(self)
         self.costs, self._store_row = CostPlot(), fields(self.store)
         names = dict.fromkeys(name for kind in methods().values() for name in further_layers(kind))
         self.extras = {
@@ -56,7 +57,16 @@ class MethodWidget(SessionPanel):
             *(self.source.basic, labelled("Method", self.method), self._basic, self.costs, self.in_force),
             *(self._store_row, row(self.run_button, compare, self.live, stretch=0), self.classes),
             *(self.runner, Runner(self, self.session.errands, quiet=True)),
-            *(self.source.more, self.seeds, self._more, self._extras, self.clusters, self.measuring, self.reuse),
+            *(
+                self.source.more,
+                self.seeds,
+                self.cleanup,
+                self._more,
+                self._extras,
+                self.clusters,
+                self.measuring,
+                self.reuse,
+            ),
             top=[self.project],
         )
         self.run_button.changed.connect(lambda: self.segment())
