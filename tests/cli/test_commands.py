@@ -10,6 +10,7 @@ import pytest
 
 import napari_clusterseg as cs
 from napari_clusterseg.batch.recipes import Recipe
+from napari_clusterseg.core.image import as_image
 
 from files import save
 from phantoms import S, T, greys, noisy
@@ -136,3 +137,28 @@ def test_workers_are_started_for_the_command(clusterseg):
     for name in "ab":
         save(f"in/{name}.tif", S)
     assert "2 done." in clusterseg("segment", "incomplete-kmeans", "in", "-o", "out", "--workers", 1)
+
+
+def test_a_copied_command_repeats_a_run_on_a_retyped_scan_with_its_position(clusterseg):
+    affine = np.array([[0, -1, 0, 9], [0.6, 0, 2.4, -4], [-0.8, 0, 1.8, 7], [0, 0, 0, 1]])
+    echoes = np.stack([np.dstack([S] * 3), np.dstack([S.T] * 3)], -1)
+    nibabel.save(nibabel.Nifti1Image(echoes, affine), "scan.nii")
+    image = as_image(cs.read("scan.nii").transposed("tzyx"), "czyx").in_file_order()
+    recipe, found = Recipe(cs.IncompleteKMeans(n_classes=4), "scan.nii", image.axes, image.spacing), {}
+    clusterseg(*shlex.split(recipe.command())[1:])
+    exec(recipe.python(), found)
+    written = nibabel.load("results/scan.labels.nii.gz")
+    np.testing.assert_allclose(written.affine, affine, atol=1e-6)
+    np.testing.assert_array_equal(written.dataobj, found["result"].labels)
+    assert np.bincount(np.ravel(written.dataobj)).tolist() == [0, *[768] * 4]
+
+
+def test_a_copied_command_names_the_series_the_channels_and_a_folder_of_slices(clusterseg):
+    for z, marker in np.ndindex(3, 2):
+        save(f"stack/z{z}_c{marker}.tif", S + marker)
+    save("other.tif", np.stack([S.T] * 3), photometric="minisblack")
+    recipe = Recipe(cs.IncompleteKMeans(n_classes=4), "stack", "zyxc", series=1, channels=("other.tif",))
+    clusterseg(*shlex.split(recipe.command())[1:])
+    exec(recipe.python(), found := {})
+    np.testing.assert_array_equal(cs.read("results/stack_zN_c1-tif.labels.ome.tif"), found["result"].labels)
+    assert found["image"].data[0, 0, 0].compute().tolist() == [11, 10]

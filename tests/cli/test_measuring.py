@@ -51,11 +51,13 @@ def test_earlier_results_are_measured_under_their_names(clusterseg):
 @pytest.mark.parametrize("format", ["ome.tif", "nii.gz", "nrrd", "ome.zarr"])
 def test_probabilities_are_written_with_a_channel_for_each_class(clusterseg, format):
     save("in/a.tif", FIELD[:, :80])
-    clusterseg(*SEGMENT, "--probabilities", "--format", format, "--spacing", "2,3", "--unit", "mm")
+    clusterseg(*SEGMENT, "--probabilities", "--weighted", "--format", format, "--spacing", "2,3", "--unit", "mm")
     found, result = cs.read(f"out/a.probabilities.{format}"), cs.segment(FIELD[:, :80], cs.load_model("out/model.json"))
     classes = "t" if format == "nii.gz" else "c"  # its fourth axis, as brain imaging has it
     assert found.transposed(classes + "yx").spacing == (2, 3)
     np.testing.assert_allclose(np.asarray(found.transposed(classes + "yx")), result.probabilities, atol=0.1)
+    sizes = 6 * np.asarray(found.transposed(classes + "yx")).sum(axis=(1, 2))
+    np.testing.assert_allclose(pd.read_csv("out/measurements.csv")["weighted_size"], sizes, rtol=1e-4)
 
 
 def box(name, top, left, side, **properties):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
+from ..analysis.field import Field
 from ..analysis.measurements import block_sums, class_table, measure
 from ..analysis.objects import Objects
 from ..core.job import Job
@@ -47,6 +48,7 @@ class Outputs:
     object_labels: bool
     outlines: bool
     probabilities: bool
+    weighted: bool
 
     def __post_init__(self) -> None:
         if self.suffix and self.suffix not in WRITTEN_SUFFIXES:
@@ -81,9 +83,18 @@ def make_outputs(sources: Sources, outputs: Outputs, ledger: Ledger, task: Task,
         raise ValueError(f"Its result would overwrite {min(clash)}, which the run reads. Choose another output folder.")
     result, regions = prepare(masked, task.plan, seeds, job), sources.regions_of(item)
     ledger.assign(task.name, item.identity)
-    labelled, sums, notes = _labels(paths["labels"], result, sources, ledger, item, job)
+    labelled, sums, is_corrected = _labels(paths["labels"], result, sources, ledger, item, job)
+    notes = list[str](result.notes)
+    if is_corrected:
+        unweighted = ", without weights" if outputs.weighted else ""
+        notes.append(
+            f"{paths['labels'].name} was changed by hand, and was measured as it is{unweighted}. "
+            "Delete it to label the image again."
+        )
     tables: dict[str, pd.DataFrame] = {}
-    if sums and not regions:
+    if outputs.weighted and not is_corrected:
+        tables["measurements"] = measure(result, background=outputs.background, regions=regions, weighted=True, job=job)
+    elif sums and not regions:
         background = labelled.number_of(outputs.background) if outputs.background else None
         tables["measurements"] = class_table(labelled, sums, background)
     else:
@@ -99,7 +110,8 @@ def make_outputs(sources: Sources, outputs: Outputs, ledger: Ledger, task: Task,
             write(paths[kind], contents[kind], job=job)
     if outputs.probabilities:
         with ledger.replacing(paths["probabilities"], job):
-            write(paths["probabilities"], result.probabilities, result, job=job)
+            shown = result.working if masked.image.header.get("slide") else result
+            write(paths["probabilities"], shown.probabilities, shown, job=job)
     if masked.image.levels and is_streamed(paths["labels"], labelled):
         labelled = overview(read_labels(paths["labels"]), masked.image, result.model)
     with ledger.replacing(paths["overlay"], job):
@@ -107,14 +119,14 @@ def make_outputs(sources: Sources, outputs: Outputs, ledger: Ledger, task: Task,
     return {
         "outputs": {path.name: digest_of(path) for path in paths.values()},
         "tables": as_columns(tables),
-        "notes": list(dict.fromkeys([*result.notes, *notes])),
+        "notes": notes,
     }
 
 
 def _labels(
     path: Path, result: Result, sources: Sources, ledger: Ledger, item: Input, job: Job
-) -> tuple[LabelSource, dict[Box, np.ndarray], list[str]]:
-    """The labels to measure, any sums of their blocks that were made while writing them, and notes.
+) -> tuple[LabelSource, dict[Box, np.ndarray], bool]:
+    """The labels to measure, any sums of their blocks that were made while writing them, and whether they are the user's.
 
     Labels corrected by hand stay in force while their image, its mask, the method and the classes are the same.
     """
@@ -123,23 +135,22 @@ def _labels(
     origin = fingerprint(__version__, described(model), reading, files_behind(item, "regions"))
     entry, is_unchanged = ledger.entry(path), ledger.is_unchanged(path)
     labelled = LabelSource.of(result)
-    found = labelled.as_found()
+    found = Field.of(result).labelled
     if path.exists() and not is_unchanged and entry.get("meaning") == meaning:
-        note = f"{path.name} was changed by hand, and was measured as it is. Delete it to label the image again."
         corrected = read_labels(path)
         grid = found if corrected.label_shape == found.masked.image.label_shape else labelled
-        return replace(LabelSource.of(corrected, grid.masked.image, model), original=grid.original), {}, [note]
+        return replace(LabelSource.of(corrected, grid.masked.image, model), original=grid.original), {}, True
     if is_unchanged and entry.get("origin") == origin:
-        return _stored(path, found), {}, []
+        return _stored(path, found), {}, False
     with ledger.replacing(path, job, meaning=meaning, origin=origin):
         if is_streamed(path, labelled):
             # A store is on the image's own grid, and sums over that would need every pixel of the image.
             can_sum = not (found.original and path.suffix == ".zarr")
             sums = write_labels(path, labelled, job, block_sums if can_sum else None)
-            return _stored(path, found), sums if can_sum else {}, []
+            return _stored(path, found), sums if can_sum else {}, False
         gathered = labelled.gathered(job)
         write_labels(path, gathered, job)
-    return found.gathered(job) if found.original else gathered, {}, []
+    return found.gathered(job) if found.original else gathered, {}, False
 
 
 def _stored(path: Path, found: LabelSource) -> LabelSource:

@@ -39,6 +39,7 @@ class Batch:
     object_labels: bool = False
     outlines: bool = False
     probabilities: bool = False
+    weighted: bool = False
 
     def run(self, plan: Method | Model, job: Job, separately: bool = False) -> Report:
         """Apply a model; or fit a method, on all like inputs together unless `separately`, and apply that."""
@@ -70,7 +71,8 @@ class Batch:
         if not classes and (self.object_labels or self.keep or self.positive or self.diameter):
             raise ValueError("Options for objects need --objects, with the class that they are made of.")
         suffix = self.format and "." + self.format.lower().removeprefix(".")
-        return Outputs(self.background, objects, suffix, self.object_labels, self.outlines, self.probabilities)
+        wanted = self.object_labels, self.outlines, self.probabilities, self.weighted
+        return Outputs(self.background, objects, suffix, *wanted)
 
     def _plans(
         self, inputs: list[Input], plan: Method | Model, separately: bool, report: Report, job: Job

@@ -15,9 +15,6 @@ from ..io.seeds import read_seeds
 from ..tiling.masked_image import MaskedImage
 from .inputs import Input, find_inputs, paired
 from .pairing import is_pattern, matching
-from .report import Report
-
-__all__ = ["Report", "Sources"]
 
 
 @dataclass(frozen=True)

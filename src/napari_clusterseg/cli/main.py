@@ -91,6 +91,7 @@ def segment(
     seeds: o.SeedFile = None,
     background: o.Background = None,
     regions: o.Regions = None,
+    weighted: o.Weighted = False,
     objects: o.Objects = None,
     diameter: o.Diameter = None,
     min_object_size: o.ObjectSize = None,
@@ -125,6 +126,7 @@ def segment(
         object_labels=object_labels,
         outlines=outlines,
         probabilities=probabilities,
+        weighted=weighted,
     )
     with cluster(workers, scheduler), progress_bar() as job:
         report = batch.run(plan, job, separately)

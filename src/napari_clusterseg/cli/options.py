@@ -32,6 +32,7 @@ Background = Annotated[str | None, _option("A class, by name or number, that fra
 Regions = Annotated[
     Path | None, _option("Rows for each region of a GeoJSON, ROI or label file, or a folder.", "Measuring")
 ]
+Weighted = Annotated[bool, _option("Add sizes weighted by probability.", "Measuring", "--weighted")]
 Objects = Annotated[list[str] | None, _option("A class whose objects go into objects.csv. Repeat for more.", "Objects")]
 Diameter = Annotated[float | None, _option("An object's size in the image's unit. Default: found.", "Objects")]
 ObjectSize = Annotated[int | None, _option("Drop objects of fewer pixels. Default: only specks.", "Objects", min=1)]

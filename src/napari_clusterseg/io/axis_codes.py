@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.image import unloaded
+from .calibration import Lengths
 
 _CHANNELS = "CSEHLP"  # channel, colour sample, wavelength, lifetime, exposure, phase
 _POSITIONS = "RMAVBJK"  # region, mosaic tile, angle, event, block, column, row
@@ -42,6 +43,15 @@ def regrouped(data: Any, codes: str, position: Position | None = None, kept: str
     data = np.moveaxis(unloaded(data), channels, range(len(channels)))
     shape = math.prod(data.shape[: len(channels)]), *data.shape[len(channels) :]
     return data.reshape(shape), "c" + "".join(letters).replace("c", "")
+
+
+def with_rows(codes: str, lengths: Lengths) -> tuple[str, Lengths]:
+    """A scan of one line has no y. Its rows are then its depths, or else its times, which have no length."""
+    if "Y" in codes:
+        return codes, lengths
+    if "Z" in codes and lengths.get("z", (0,))[0]:
+        return codes.replace("Z", "Y"), {"x": lengths.get("x", (0, None)), "y": lengths["z"]}
+    return codes.replace("Z" if "Z" in codes else "T", "Y"), {}
 
 
 def is_colour(codes: str, shape: Sequence[int]) -> bool:

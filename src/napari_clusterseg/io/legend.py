@@ -38,7 +38,9 @@ def with_legend(image: Image, text: str | None) -> Image:
     if "affine" not in legend:
         return image
     image = in_unit(image, legend["unit"]) if legend["unit"] else image
-    return replace(image, to_world=np.array(legend["affine"], float), patient=legend["patient"])
+    affine = np.array(legend["affine"], float)
+    origin = tuple(float(affine["zyx".index(axis), 3]) for axis in image.spatial_axes)
+    return replace(image, origin=origin, to_world=affine, patient=legend["patient"])
 
 
 def colour_of(labels: Image, number: int) -> bytes:

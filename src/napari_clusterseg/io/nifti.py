@@ -14,9 +14,9 @@ from ..core.axes import among
 from ..core.geometry import LPS, RAS, scan_layout, spacing_of
 from ..core.image import Image
 from ..core.units import conversion
+from .calibration import calibration
 from .limits import check_claim
 from .series import Series
-from .units import calibration
 
 _UNITS = {1: "m", 3: "um"}  # by the low three bits of xyzt_units; all else is taken for millimetres
 _LABEL_INTENT = 1002

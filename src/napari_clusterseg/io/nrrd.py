@@ -12,10 +12,10 @@ from ..core.axes import among
 from ..core.geometry import LAS, LPS, RAS, scan_layout, spacing_of
 from ..core.image import Image
 from ..core.units import conversion, short_unit
+from .calibration import calibration
 from .limits import check_claim
 from .segmentation import as_segmentation, segment_fields
 from .series import Series
-from .units import calibration
 
 _PATIENT = {
     **dict.fromkeys(("left-posterior-superior", "lps"), LPS),

@@ -12,8 +12,8 @@ import zarr
 from ..core.image import Image
 from ..core.units import conversion
 from . import legend
+from .calibration import calibration
 from .series import Series
-from .units import calibration
 
 _LETTERS = {
     **dict.fromkeys(("t", "time", "frame", "frames"), "t"),

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..core.geometry import LPS, RAS, spacing_of
 from ..core.image import Image
+from .calibration import calibration
 from .limits import check_claim
 from .nifti import from_nifti
 from .series import Series
-from .units import calibration
 
 
 def series_in(path: Path) -> list[Series]:

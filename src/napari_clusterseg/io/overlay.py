@@ -78,7 +78,7 @@ def write_picture(path: Path, rgb: np.ndarray) -> None:
     rows[0, 1:], rows[1:, 1:] = flat[0], flat[1:] - flat[:-1]
     chunks = (
         b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, _TRUE_COLOUR, 0, 0, 0),
-        b"IDAT" + imagecodecs.deflate_encode(rows, level=1),
+        b"IDAT" + imagecodecs.deflate_encode(rows.tobytes(), level=1),
         b"IEND",
     )
     framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)

@@ -154,11 +154,6 @@ def _joined_along_x(cells: Sequence[Box]) -> list[Box]:
     return rows
 
 
-def label_axes_of(source: Any, image: Image, what: str) -> str:
-    """The axes of a bare array of labels."""
-    return on_grid(source, image, what).axes
-
-
 def halo_of(pixels: float, relative_spacing: RelativeSpacing) -> Extent:
     """`pixels` of the finest axis, in whole pixels along each axis."""
     return tuple(math.ceil(pixels / step) for step in relative_spacing)

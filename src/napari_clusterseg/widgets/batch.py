@@ -4,7 +4,8 @@ from pathlib import Path
 
 from magicgui.widgets import ComboBox, FileEdit, LineEdit, PushButton, SpinBox
 
-from ..batch.sources import Report, Sources
+from ..batch.report import Report
+from ..batch.sources import Sources
 from ..core.job import Job
 from ..core.settings import settings_of
 from ..methods.base import Method

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from .. import legend
-from ..units import Lengths
+from ..calibration import Lengths
 
 
 class OmeImage(NamedTuple):

@@ -79,7 +79,7 @@ def _encoded(plane: np.ndarray, level: int, start: tuple[int, ...], side: int) -
         if (part := plane[top : top + side, left : left + side]).any():
             tile = np.zeros((side, side), plane.dtype)
             tile[: part.shape[0], : part.shape[1]] = part
-            tiles[level, start[0] + top, start[1] + left] = imagecodecs.zlibng_encode(tile, level=1)
+            tiles[level, start[0] + top, start[1] + left] = bytes(imagecodecs.zlibng_encode(tile.tobytes(), level=1))
     return tiles
 
 

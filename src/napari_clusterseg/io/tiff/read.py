@@ -10,11 +10,11 @@ import numpy as np
 import tifffile
 
 from ...core.image import Image
-from ..axis_codes import Position, is_colour, positions, regrouped
+from ..axis_codes import Position, is_colour, positions, regrouped, with_rows
+from ..calibration import calibration
 from ..legend import with_legend
 from ..limits import check_claim
 from ..series import Series
-from ..units import calibration
 from . import ome, vendors
 from .pages import TiffLevel, TiffSource, can_read_in_parts
 from .photometric import as_shown
@@ -118,9 +118,7 @@ def _read(
         else:
             arrays = [series.asarray()]
         lengths = about.lengths if about and about.lengths["x"][0] else vendors.lengths_of(tiff, series)
-        if "Y" not in codes:  # a line scan through depth or time
-            rows = "Z" if "Z" in codes else codes[codes.index("X") - 1]
-            codes, lengths = codes.replace(rows, "Y"), {"x": lengths["x"], "y": lengths["z"]} if rows == "Z" else {}
+        codes, lengths = with_rows(codes, lengths)
         (data, axes), *levels = (regrouped(array, codes, position, kept="TZCYX") for array in arrays)
         image = Image(
             data if lazy or isinstance(data, np.ndarray) else data.compute(scheduler="synchronous"),

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import tifffile
 
 from ...core.units import short_unit
-from ..units import Lengths
+from ..calibration import Lengths
 
 # Drawing programs and office scanners write these unasked. 2.54 is a resolution of 1 per centimetre: none at all.
 _PRINT_DOTS_PER_INCH = (1, 2.54, 72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 360, 400, 600, 720, 1200)

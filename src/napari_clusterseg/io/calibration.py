@@ -7,8 +7,6 @@ from typing import Any
 from ..core.axes import among
 from ..core.units import conversion, short_unit
 
-METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
-
 Lengths = Mapping[str, tuple[float | None, str | None]]  # a length and its unit, by axis
 
 
