@@ -75,7 +75,9 @@ def strokes(one, length=60, each=4, seed=0):
         around = one.tissue[y - CELL : y + CELL, x - CELL : x + length + CELL]
         if np.ptp(around) == 0 and around[0, 0] in found:
             found[around[0, 0]].append([(x, y), (x + length, y)])
-    return {name: shapely.MultiLineString(found[kind][:each]) for name, kind in (("tumour", TUMOUR), ("stroma", STROMA))}
+    return {
+        name: shapely.MultiLineString(found[kind][:each]) for name, kind in (("tumour", TUMOUR), ("stroma", STROMA))
+    }
 
 
 def write_annotations(path, named=(), classified=()):

@@ -45,7 +45,17 @@ def opened(viewer, path):
     return viewer.add_image(data, **keywords)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/large-images.md", "docs/architecture.md", "docs/measuring.md", "docs/regions.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/large-images.md",
+        "docs/architecture.md",
+        "docs/measuring.md",
+        "docs/regions.md",
+    ],
+)
 def test_examples_run(follow, page):
     assert "cs" in follow(page)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..core.files import printable
 from ..core.frozen import explain
 from ..core.image import Image
-from ..io.formats import format_of, is_output, is_unreadable_image, is_zarr, stem_of, visible_entries
+from ..io.formats import format_of, is_output, is_unreadable_image, stem_of, visible_entries
 from ..io.read import list_series, load, name_of, with_distinct_names
 from ..io.series import Series
 from .pairing import Companions, matching
@@ -95,13 +95,14 @@ def _is_open(path: Path, skipped: set[Path]) -> bool:
     return not path.name.startswith(".") and path.resolve() not in skipped
 
 
-def _search(path: Path, skipped: set[Path]) -> Iterator[Path]:
+def _search(path: Path, skipped: set[Path], above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if format_of(path) or is_unreadable_image(path):
         yield path
-    elif path.is_dir() and not is_zarr(path):
+    elif path.is_dir() and path.resolve() not in above:  # a link may lead back up
+        inside = (*above, path.resolve())
         for entry in visible_entries(path):
             if _is_open(entry, skipped):
-                yield from _search(entry, skipped | {path.resolve()})
+                yield from _search(entry, skipped, inside)
 
 
 def _inputs_among(folder: Path, files: list[Path], slices: bool) -> Iterator[Input]:

@@ -33,7 +33,7 @@ class Measuring:
     def run(self, job: Job) -> Report:
         """In a folder of a batch's results, only the labels are measured."""
         found = self.sources.find(_may_be_labels, **({"image": self.images} if self.images else {}))
-        ours = [item for item in found if is_output(item.path)]
+        ours = {item for item in found if is_output(item.path)}
         folders = {item.path.parent for item in ours}
         named = set(map(Path, self.sources.given))
         inputs = [item for item in found if item in ours or item.path in named or item.path.parent not in folders]

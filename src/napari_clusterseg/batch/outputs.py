@@ -35,6 +35,7 @@ _MOST_PROBABILITIES = 2**26  # pixels of a lazy image; those of a larger one go 
 class Task(NamedTuple):
     name: str
     plan: Method | Model
+    description: str  # of the plan
     protected: frozenset[Path]  # every file that the batch reads
 
 
@@ -71,10 +72,6 @@ class Outputs:
         return endings
 
 
-def described(plan: Method | Model) -> str:
-    return plan.to_json() if isinstance(plan, Model) else repr(plan)
-
-
 def make_outputs(sources: Sources, outputs: Outputs, ledger: Ledger, task: Task, item: Input, job: Job) -> Record:
     masked, seeds = sources.open(item)
     endings = outputs.endings(masked)
@@ -83,7 +80,7 @@ def make_outputs(sources: Sources, outputs: Outputs, ledger: Ledger, task: Task,
         raise ValueError(f"Its result would overwrite {min(clash)}, which the run reads. Choose another output folder.")
     result, regions = prepare(masked, task.plan, seeds, job), sources.regions_of(item)
     ledger.assign(task.name, item.identity)
-    labelled, sums, is_corrected = _labels(paths["labels"], result, sources, ledger, item, job)
+    labelled, sums, is_corrected = _labels(paths["labels"], result, sources, ledger, task, item, job)
     notes = list[str](result.notes)
     if is_corrected:
         unweighted = ", without weights" if outputs.weighted else ""
@@ -124,15 +121,15 @@ def make_outputs(sources: Sources, outputs: Outputs, ledger: Ledger, task: Task,
 
 
 def _labels(
-    path: Path, result: Result, sources: Sources, ledger: Ledger, item: Input, job: Job
+    path: Path, result: Result, sources: Sources, ledger: Ledger, task: Task, item: Input, job: Job
 ) -> tuple[LabelSource, dict[Box, np.ndarray], bool]:
-    """The labels to measure, any sums of their blocks that were made while writing them, and whether they are the user's.
+    """The labels to measure, any sums of their blocks made while writing them, and whether the user corrected them.
 
     Labels corrected by hand stay in force while their image, its mask, the method and the classes are the same.
     """
     model, reading = result.model, replace(sources, given=(), seeds=None, regions=None)
     meaning = fingerprint(repr(model.method), list(model.names), sources.axes, files_behind(item, "seeds", "regions"))
-    origin = fingerprint(__version__, described(model), reading, files_behind(item, "regions"))
+    origin = fingerprint(__version__, task.description, reading, files_behind(item, "regions"))
     entry, is_unchanged = ledger.entry(path), ledger.is_unchanged(path)
     labelled = LabelSource.of(result)
     found = Field.of(result).labelled

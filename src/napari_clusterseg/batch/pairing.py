@@ -4,6 +4,7 @@ import glob
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 from ..core.names import differing_parts
@@ -43,7 +44,7 @@ class Companions:
 
     def __init__(self, given: Path, role: str = "mask", images: Sequence[Path] = ()) -> None:
         self._given, self._role = given, role
-        self._by_name: dict[str, list[tuple[int, Path]]] = defaultdict(list)
+        self._by_name: dict[tuple[str, str], list[tuple[int, Tokens, Path]]] = defaultdict(list)
         self._by_word: dict[str, list[tuple[list[Tokens], Path]]] = defaultdict(list)
         self._by_tokens: dict[Tokens, list[Path]] = defaultdict(list)
         self._is_pattern = is_pattern(given)
@@ -70,25 +71,26 @@ class Companions:
         return best[0] if best else None
 
     def _index_folder(self) -> None:
-        words = "|".join(_WORDS.get(self._role, ("labels",)))
+        words = _WORDS.get(self._role, ())
         for path in _files_under(self._given, (*SUFFIXES, *_OTHER_SUFFIXES.get(self._role, ()))):
             name = (path.stem if stem_of(path) == path.name else stem_of(path)).casefold()
-            self._by_name[name].append((1, path))
-            self._by_name[stem_of(Path(name or "_"))].append((1, path))  # as in a.tif.csv
-            for rank, ending in ((2, words), (0, "labels")) if self._role in _WORDS else ():
+            names = [(1, name), (1, stem_of(Path(name or "_")))]  # the second for a.tif.csv
+            for rank, ending in ((2, "|".join(words)), (0, "labels")) if words else ():
                 if found := re.fullmatch(rf"(?:(.*)[._\- ])?(?:{ending})", name):
-                    self._by_name[found[1] or ""].append((rank, path))
+                    names.append((rank, found[1] or ""))
+            folders = (part.casefold() for part in path.relative_to(self._given).parent.parts)
+            subject = tuple(folder for folder in folders if folder not in (*words, *_NEUTRAL_FOLDERS))
+            for rank, own in names:
+                self._by_name[own, subject[0] if subject else ""].append((rank, subject, path))
 
     def _by_names(self, image: Path, names: Sequence[str]) -> Iterator[tuple[Rank, Path]]:
         """A file in a subfolder belongs to an image in a folder of that name."""
-        folders = {part.casefold() for part in image.absolute().parent.parts}
-        allowed = folders | _NEUTRAL_FOLDERS | set(_WORDS.get(self._role, ()))
+        folders = {"", *(part.casefold() for part in image.absolute().parent.parts)}
         names = [f"{image.absolute().parent.name}_{names[0]}", *names, ""]
-        for place, name in enumerate(names):
-            for rank, path in self._by_name.get(name.casefold(), ()):
-                own = {part.casefold() for part in path.relative_to(self._given).parent.parts}
-                if own <= allowed:
-                    yield (len(own & folders), -place, rank), path
+        for (place, name), folder in product(enumerate(names), sorted(folders)):
+            for rank, subject, path in self._by_name.get((name.casefold(), folder), ()):
+                if folders.issuperset(subject):
+                    yield (len(subject), -place, rank), path
 
     def _index_pattern(self) -> None:
         literals = re.split(r"(?:\*\*/|[*?]|\[[^\]]+\])+", self._given.as_posix())

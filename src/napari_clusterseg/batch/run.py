@@ -13,7 +13,7 @@ from ..model.model import Model
 from .fitting import fit_kinds, saved
 from .inputs import Input, output_names, slice_notes
 from .ledger import Ledger, digest_of
-from .outputs import Outputs, Task, described, make_outputs
+from .outputs import Outputs, Task, make_outputs
 from .records import Record, attempted, each_input, sum_up
 from .report import Report
 from .sources import Sources, files_behind
@@ -46,7 +46,11 @@ class Batch:
         outputs, ledger, inputs = self._outputs(), Ledger(self.folder.absolute()), self.sources.find()
         report = Report(notes=slice_notes(inputs, self.sources.slices))
         plans = self._plans(inputs, plan, separately, report, job)
-        for model in {id(plan): plan for plan in plans.values() if isinstance(plan, Model) and plan.classes}.values():
+        distinct = {id(plan): plan for plan in plans.values()}
+        descriptions = {
+            key: plan.to_json() if isinstance(plan, Model) else repr(plan) for key, plan in distinct.items()
+        }
+        for model in (plan for plan in distinct.values() if isinstance(plan, Model) and plan.classes):
             for which in filter(None, (self.background, self.positive, *outputs.objects.classes)):
                 model.number_of(which)
         owners = ledger.owners()
@@ -54,12 +58,15 @@ class Batch:
         protected = frozenset(
             file.resolve() for item in inputs for file in (item.location, *item.files, *item.companions.values())
         )
-        tasks = {item.identity: Task(names[item], plan, protected) for item, plan in plans.items()}
+        tasks = {
+            item.identity: Task(names[item], plan, descriptions[id(plan)], protected) for item, plan in plans.items()
+        }
         work = partial(attempted, partial(_record_of, self.sources, outputs, ledger, tasks), job)
         records = each_input(work, list(plans), job)
         sum_up(records, {name: ledger.folder / f"{name}.csv" for name in TABLES}, ledger, report, job)
+        earlier = set(owners.values())
         for item in report.failed:
-            if item.identity in owners.values():
+            if item.identity in earlier:
                 report.failed[item] += f" (any outputs for it in {self.folder} are from an earlier run)"
         return report
 
@@ -97,7 +104,7 @@ def _record_of(
     if item.problem:
         raise ValueError(item.problem)
     task = tasks[item.identity]
-    stamp = fingerprint(__version__, described(task.plan), replace(sources, given=()), outputs, files_behind(item))
+    stamp = fingerprint(__version__, task.description, replace(sources, given=()), outputs, files_behind(item))
     earlier = ledger.record(task.name)
     if earlier.get("stamp") == stamp and all(
         digest_of(ledger.folder / name) == digest for name, digest in earlier["outputs"].items()

@@ -1,5 +1,6 @@
 """What a batch reads: its inputs, what overrides their metadata, and what accompanies them."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,9 +52,10 @@ class Sources:
 
     def _chosen(self, inputs: list[Input]) -> list[Input]:
         """Of each file, the series with that name or else that number."""
-        chosen = []
-        for path in dict.fromkeys(item.path for item in inputs):
-            own = [item for item in inputs if item.path == path]
+        chosen, by_path = [], defaultdict(list)
+        for item in inputs:
+            by_path[item.path].append(item)
+        for own in by_path.values():
             named = [item for item in own if item.series_name == self.series]
             numbered = [item for item in own if str(item.index or 0) == self.series]
             chosen += (

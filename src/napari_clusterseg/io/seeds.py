@@ -40,7 +40,7 @@ def _parsed(lines: list[str]) -> Seeds:
     axes = sorted(name for name in header if re.fullmatch(r"axis-\d", name))
     if axes != [f"axis-{number}" for number in range(len(axes))] or header.count("class") > 1:
         raise ValueError(f"its columns must be axis-0, axis-1, ... and class, once each, but are {header}.")
-    coordinates, classes, orders = [], [], set()
+    coordinates, classes, orders, written = [], [], set(), []
     for cells in reader:
         row, line = dict(zip(header, map(str.strip, cells), strict=False)), first + reader.line_num
         if not any(row.values()) or row.get(axes[0], "").lower() == axes[0]:
@@ -48,10 +48,14 @@ def _parsed(lines: list[str]) -> Seeds:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise ValueError(f"line {line} has more cells than there are columns.")
         coordinates.append([_number(row.get(axis, ""), line, found[1]) for axis in axes])
+        written += [row[axis] for axis in axes]
         if not (name := row.get("class", "" if "class" in header else "1")):
             raise ValueError(f"line {line} has no class.")
         classes.append(re.sub(r"^(\d+)[.,]0+$", r"\1", name))
-        orders.add(row.get("axes", ""))
+        orders.add(row.get("axes", "").lower())
+    doubtful = [cell for cell in written if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell)]
+    if doubtful and any("," in cell for cell in written):
+        raise ValueError(f"it has decimal commas, so the point in {doubtful[0]!r} may mark thousands. Use none there.")
     if len(orders - {""}) > 1:
         raise ValueError(f"its column axes must be the same in every row, but has {sorted(orders)}.")
     if not coordinates:
