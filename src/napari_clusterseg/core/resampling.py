@@ -74,13 +74,14 @@ def _pick(values: np.ndarray, linear: np.ndarray, offset: np.ndarray, out: np.nd
         return
     # Each axis lies along one of the source's, so whole rows can be taken: ten times as fast.
     sources = np.abs(linear).argmax(axis=0)
-    values, inside = values.transpose(sources), []
-    for axis, source in enumerate(sources):
-        taken = nearest(np.arange(out.shape[axis]) * linear[source, axis] + offset[source])
+    values, inside = values.transpose(sources), [slice(None)] * 3
+    # Taking single values along x is the slow step, so it comes when the array is smallest.
+    for axis in (2, 1, 0) if out.size > values.size else (0, 1, 2):
+        taken = nearest(np.arange(out.shape[axis]) * linear[sources[axis], axis] + offset[sources[axis]])
         if not len(kept := np.flatnonzero((taken >= 0) & (taken < values.shape[axis]))):
             return
         values = values.take(taken[kept], axis)
-        inside.append(slice(kept[0], kept[-1] + 1))
+        inside[axis] = slice(kept[0], kept[-1] + 1)
     out[tuple(inside)] = values
 
 

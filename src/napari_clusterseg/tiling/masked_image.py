@@ -125,6 +125,8 @@ class MaskedImage:
     def is_empty(self, box: Box) -> bool:
         """True only if the mask is 0 all over `box`. Of a coarse mask, only the coarse pixels are looked at."""
         box = box.clipped(self.whole())
+        if self.held:
+            return (held := self.held.cut(box).mask) is not None and not held.any()
         if isinstance(self.mask, Resampled):
             return not self.mask.behind(box_index(self.mask_axes, box))[0].any()
         return (mask := self.read_mask(box)) is not None and not mask.any()
