@@ -42,6 +42,19 @@ def test_nucleoli_are_filled_and_split_nothing():
     assert found_in(image).table["pixels"].tolist() == pytest.approx([whole.sum() / 16] * 16, rel=0.02)
 
 
+@pytest.mark.parametrize(("shape", "radius", "count"), [((300, 300), 20, 25), ((60, 90, 90), 14, 10)])
+def test_mottled_nuclei_are_not_shredded(shape, radius, count):
+    truth, patches = pack(shape, radius, count, gap=1.0), ndimage.gaussian_filter(noisy(np.zeros(shape), 1), 2)
+    assert f1(truth, cs.find_objects((truth > 0) & (patches > -0.5 * patches.std()), 1).labels) > 0.85
+
+
+def test_tubes_in_a_volume_stay_whole():
+    z, y, x = np.ogrid[:40, :50, :120]
+    bent = np.hypot(z - 10, y - 15 - 8 * np.sin(x / 12)) < 3
+    short = (np.hypot(z - 30, y - 30) < 4) & (x > 20) & (x < 75)
+    assert sorted(cs.find_objects(bent | short, 1).table["pixels"]) == sorted([bent.sum(), short.sum()])
+
+
 def test_a_masked_spot_is_not_filled():
     disc, mask = discs((50, 50), [(25, 25)], 15), ~discs((50, 50), [(25, 25)], 2)
     labels = cs.find_objects(cs.segment(20 + 100 * disc, cs.IncompleteKMeans(), mask=mask), 2).labels
@@ -67,6 +80,7 @@ def test_a_given_diameter_decides_what_is_one_object():
 def test_vessels_and_thin_cracks_stay_whole(small_blocks):
     lines = vessels(side=256)[1]
     assert len(cs.find_objects(lines, 1, min_size=1).table) == ndimage.label(lines, np.ones((3, 3)))[1]
+    assert len(cs.find_objects(lines, 1, diameter=6).table) > 50
     crack = np.zeros((150, 150), bool)
     crack[line(0, 0, 149, 149)] = crack[line(5, 140, 30, 75)] = True
     np.testing.assert_array_equal(np.sort(cs.find_objects(crack, 1).table["pixels"]), [66, 150])

@@ -17,7 +17,7 @@ from ..tiling.runs import axis_lengths, divided, moments_of, relabelled, summed
 DEEPEST = 512.0  # pixels; distances are followed no further
 _RIDGE_NECK = 0.2  # a waist that narrows by less than this share does not end a fibre
 _HAIRLINE = 1.2  # pixels; a basin no deeper than this is a line one or two pixels wide
-_FIBRE_ASPECT = 7.0  # what is this many times as long as it is thick is no round object
+_FIBRE_ASPECT = {2: 7.0, 3: 12.0}  # what is so many times as long as it is thick is no clump of round objects
 _NETWORK_ASPECT = 3.0  # nor is what is this long, if it is part of a network:
 _NETWORK_SPAN, _NETWORK_FILL = 25.0, 0.35  # what spans so many thicknesses, and fills under this share of its ellipse
 
@@ -119,7 +119,7 @@ class Basins:
 
     def in_fibres(self) -> np.ndarray:
         """Whether each basin is in a connected component that is mostly long and thin, such as a vessel."""
-        return self._mostly(self._aspects() > _FIBRE_ASPECT, joined(len(self.peaks), self.ends))
+        return self._mostly(self._aspects() > _FIBRE_ASPECT[len(self.lengths)], joined(len(self.peaks), self.ends))
 
     def in_networks(self) -> np.ndarray:
         """The same, also for cracks and meshes of uneven width, and lines that hang together by their corners."""
@@ -132,12 +132,15 @@ class Basins:
         thickness = 2 * np.bincount(components, self.peaks * self.moments[:, 0]) / sizes
         is_sparse = sizes < _NETWORK_FILL ** (dimensions - 1) * (sizes + misfits_of(moments, dimensions))
         is_network = (is_sparse & (lengths > _NETWORK_SPAN * thickness))[components] & (aspects > _NETWORK_ASPECT)
-        is_hairline = (lengths > 2 * _HAIRLINE * _FIBRE_ASPECT)[components] & (self.peaks < _HAIRLINE)
-        return self._mostly((aspects > _FIBRE_ASPECT) | is_network | is_hairline, components)
+        is_hairline = (lengths > 2 * _HAIRLINE * _FIBRE_ASPECT[dimensions])[components] & (self.peaks < _HAIRLINE)
+        return self._mostly((aspects > _FIBRE_ASPECT[dimensions]) | is_network | is_hairline, components)
 
-    def merged(self, diameter: float) -> np.ndarray:
+    def merged(self, diameter: float, cuts_fibres: bool = False) -> np.ndarray:
         """The runs, labelled by object. The basins are spoilt."""
-        in_fibre, groups = self.in_fibres()[self.ends[:, 0]], np.arange(len(self.peaks), dtype=np.int32)
+        in_fibre, groups = (
+            self.in_fibres()[self.ends[:, 0]] & (not cuts_fibres),
+            np.arange(len(self.peaks), dtype=np.int32),
+        )
         terms = (float(len(self.lengths)), ball_size(diameter, self.lengths), *COSTS)
         merge_cheapest(self.ends[~in_fibre], self.saddles[~in_fibre], self.peaks, self.moments, terms, groups)
         return relabelled(self.runs, joined(int(groups.max()) + 1, groups[self.ends[in_fibre]])[groups])

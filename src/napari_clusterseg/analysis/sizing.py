@@ -1,7 +1,8 @@
 """Learn from a sample of a class what its objects are like: their size, and what sets them off from the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,9 @@ _HOLES = 0.3  # holes up to this share of a typical object are filled
 _PINHOLES = 0.005  # or up to this share, where holes are the gaps in a pack of objects
 _FEW_HOLES = 0.005  # holes that come to less than this share of the class are no such gaps
 _ROUNDER = 0.7  # they count as gaps if leaving them brings the objects' raggedness under this share
+_RAGGED = 0.04  # objects that are more ragged than this may be mottled ones, such as nuclei with patchy chromatin
+_FAR_ROUNDER = 0.55  # they are if closing their gaps brings that under both the same limit and this share
+_MOST_CLOSINGS = 4
 _LEAST_CONTRAST = 0.5  # deviations between the inside and the surroundings, for brightness to tell specks
 _CLEAR = 1.8  # and for it to tell where objects end
 _LEAST_GLOW = 0.002  # a smaller share of the class is not worth trimming off
@@ -25,44 +29,81 @@ def splitter_for(
     views: Sequence[View], relative_spacing: RelativeSpacing, diameter: float | None, by_signal: bool
 ) -> Splitter:
     """The splitter that suits these views of a class. `diameter` is in pixels of the finest axis."""
-    lengths = lengths_of(relative_spacing)
-    masks = [(view.inside, runs_of(view.inside)) for view in views]
-    depths = [depths_of(runs, inside.shape, relative_spacing) for inside, runs in masks]
-    basins = [
-        Basins.of(*mask, blurred(depth.copy(), 1.0, relative_spacing), relative_spacing)
-        for mask, depth in zip(masks, depths, strict=True)
-    ]
-    sizes = np.concatenate([one.moments[:, 0] for one in basins])
-    in_fibres = np.concatenate([one.in_networks() for one in basins])
-    if diameter is None and sizes[in_fibres].sum() > sizes.sum() / 2:
-        return Splitter(relative_spacing, fibrous=True)
-    first = diameter or _PER_DEPTH * max(_median(np.concatenate([one.peaks for one in basins]), sizes), 1.0)
-    splitter = Splitter(relative_spacing, first, _signal(views, depths) if by_signal else None)
-    if splitter.signal and splitter.signal.is_clear:
+    shapes = _Shapes.of([view.inside for view in views], relative_spacing)
+    signal = _signal(views, shapes.depths) if by_signal else None
+    splitter = Splitter(relative_spacing, diameter or shapes.diameter, signal, _HOLES)
+    if signal and signal.is_clear:
         glow = sum(np.count_nonzero(view.inside & splitter.glow(view.pixels)) for view in views)
-        splitter = replace(splitter, signal=splitter.signal._replace(is_clear=glow > _LEAST_GLOW * sizes.sum()))
-    pixels = sizes.sum()
-    splitter, sizes = _tried(replace(splitter, largest_hole=_HOLES), views)
-    if sum(np.count_nonzero(splitter.filled(view.inside)) for view in views) > (1 + _FEW_HOLES) * pixels:
-        sparing, spared = _tried(replace(splitter, largest_hole=_PINHOLES), views)
-        if sparing.raggedness < _ROUNDER * splitter.raggedness:
-            splitter, sizes = sparing, spared
-    if diameter or not sizes.any():
-        return splitter
-    diameters = ball_diameter(sizes, lengths)
-    return replace(splitter, diameter=_median(diameters, diameters**2))
+        splitter = replace(splitter, trims=glow > _LEAST_GLOW * shapes.sizes.sum())
+    are_fibres = shapes.are_fibres and _Shapes.of(map(splitter.mask, views), relative_spacing).are_fibres
+    best = _Trial.of(splitter := replace(splitter, cuts_fibres=are_fibres), views)
+    if sum(np.count_nonzero(splitter.filled(view.inside)) for view in views) > (1 + _FEW_HOLES) * shapes.sizes.sum():
+        sparing = _Trial.of(replace(splitter, largest_hole=_PINHOLES), views)
+        best = sparing if sparing.raggedness < _ROUNDER * best.raggedness else best
+    if best.raggedness > _RAGGED:
+        closed = _closed(replace(splitter, trims=False, closes=True, cuts_fibres=False), views, diameter)
+        if closed.raggedness < min(_RAGGED, _FAR_ROUNDER * best.raggedness):
+            best, are_fibres = closed, False
+    if are_fibres and diameter is None:
+        return Splitter(relative_spacing, fibrous=True)
+    return replace(best.splitter, diameter=diameter or best.diameter, raggedness=best.raggedness)
+
+
+class _Shapes(NamedTuple):
+    """What the basins of some masks tell, before any are merged."""
+
+    depths: list[np.ndarray]
+    sizes: np.ndarray
+    diameter: float
+    are_fibres: bool
+
+    @classmethod
+    def of(cls, masks: Iterable[np.ndarray], relative_spacing: RelativeSpacing) -> "_Shapes":
+        depths, basins = [], []
+        for inside in masks:
+            runs = runs_of(inside)
+            depths.append(depths_of(runs, inside.shape, relative_spacing))
+            basins.append(Basins.of(inside, runs, blurred(depths[-1].copy(), 1.0, relative_spacing), relative_spacing))
+        sizes, peaks = np.concatenate([(one.moments[:, 0], one.peaks) for one in basins], axis=1)
+        in_fibres = sizes[np.concatenate([one.in_networks() for one in basins])].sum()
+        return cls(depths, sizes, _PER_DEPTH * max(_median(peaks, sizes), 1.0), in_fibres > sizes.sum() / 2)
+
+
+class _Trial(NamedTuple):
+    """A splitter, with the raggedness and the sizes of the objects that it finds."""
+
+    splitter: Splitter
+    raggedness: float
+    sizes: np.ndarray
+
+    @classmethod
+    def of(cls, splitter: Splitter, views: Sequence[View]) -> "_Trial":
+        moments = np.concatenate([moments_of(runs, count_of(runs)) for runs in map(splitter.split, views)])
+        dimensions = len(lengths_of(splitter.relative_spacing))
+        misfit = misfits_of(moments, dimensions).sum() / max(moments[:, 0].sum(), 1)
+        return cls(splitter, misfit / (dimensions - 1), moments[:, 0])
+
+    @property
+    def diameter(self) -> float:
+        diameters = ball_diameter(self.sizes, lengths_of(self.splitter.relative_spacing))
+        return _median(diameters, diameters**2)
+
+
+def _closed(splitter: Splitter, views: Sequence[View], diameter: float | None) -> _Trial:
+    """Closing the gaps of mottled objects makes them deeper, and so closes wider gaps, until their size settles."""
+    for _ in range(0 if diameter else _MOST_CLOSINGS):
+        before, found = (
+            splitter.diameter or 0,
+            _Shapes.of(map(splitter.mask, views), splitter.relative_spacing).diameter,
+        )
+        splitter = replace(splitter, diameter=found)
+        if found < 1.1 * before:
+            break
+    return _Trial.of(splitter, views)
 
 
 def _median(values: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
-
-
-def _tried(splitter: Splitter, views: Sequence[View]) -> tuple[Splitter, np.ndarray]:
-    """The splitter with the raggedness of the objects that it finds, and their sizes."""
-    moments = np.concatenate([moments_of(runs, count_of(runs)) for runs in map(splitter.split, views)])
-    dimensions = len(lengths_of(splitter.relative_spacing))
-    misfit = misfits_of(moments, dimensions).sum() / max(moments[:, 0].sum(), 1)
-    return replace(splitter, raggedness=misfit / (dimensions - 1)), moments[:, 0]
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf")) if weights.any() else 1.0
 
 
 def _signal(views: Sequence[View], depths: Sequence[np.ndarray]) -> Signal | None:

@@ -14,8 +14,10 @@ from .basins import DEEPEST, Basins, ball_size, blurred, depths_of, lengths_of
 # In diameters of a typical object:
 _FINE = 0.05  # the blur that quiets noise
 _WIDE = 0.25  # the blur that gives a pixel's surroundings
+_CLOSING = 0.09  # the blur that closes gaps
 _HALO = 1.25  # how far past a tile its objects are followed
 _WIDEST_HALO = {2: 512, 3: 64}  # pixels, in a plane and in a volume
+_CLOSED = 0.42  # a gap is closed where the class fills more than this share of its surroundings
 _DIMMER = 0.9  # a pixel under this share of its surroundings' signal is glow, not object
 
 # A class with ragged outlines sheds large, dim debris, and one with clean outlines next to none.
@@ -55,8 +57,11 @@ class Splitter:
     diameter: float | None = None  # in pixels of the finest axis
     signal: Signal | None = None
     largest_hole: float = 0.0  # as a share of a typical object
+    trims: bool = False  # whether glow is trimmed off
+    closes: bool = False  # whether gaps are closed, as mottled objects need
     raggedness: float = 0.0  # how unlike ellipsoids the objects are
-    fibrous: bool = False
+    fibrous: bool = False  # whether components hang together by their corners
+    cuts_fibres: bool = False
 
     @property
     def halo(self) -> Extent:
@@ -71,18 +76,27 @@ class Splitter:
         """The runs of the objects."""
         if self.diameter is None or not view.inside.any():
             return connected(view.inside, across_corners=self.fibrous)
-        inside = self.filled(view.inside)
-        if self.signal and self.signal.is_clear:
-            inside = self.filled(inside & ~self.glow(view.pixels))
+        inside = self.mask(view)
         runs = runs_of(inside)
         depths = depths_of(runs, inside.shape, self.relative_spacing, min(4 * self.diameter, DEEPEST))
         depths = blurred(depths, _FINE * self.diameter, self.relative_spacing)
-        runs = Basins.of(inside, runs, depths, self.relative_spacing).merged(self.diameter)
+        runs = Basins.of(inside, runs, depths, self.relative_spacing).merged(self.diameter, self.cuts_fibres)
         if view.allowed is None:
             return runs
         parts, objects = divided(runs, view.allowed)
         parts[:, 4] *= objects
         return parts[parts[:, 4] > 0]
+
+    def mask(self, view: View) -> np.ndarray:
+        """The pixels that the objects are made of."""
+        assert self.diameter
+        inside = view.inside
+        if self.closes:
+            inside = inside | (
+                blurred(inside.astype(np.float32), _CLOSING * self.diameter, self.relative_spacing) > _CLOSED
+            )
+        inside = self.filled(inside)
+        return self.filled(inside & ~self.glow(view.pixels)) if self.trims else inside
 
     def glow(self, pixels: np.ndarray) -> np.ndarray:
         """Where the signal is well below that of the surroundings, as it is between and around bright objects."""
