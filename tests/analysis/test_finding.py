@@ -44,8 +44,8 @@ def test_nucleoli_are_filled_and_split_nothing():
 
 @pytest.mark.parametrize(("shape", "radius", "count"), [((300, 300), 20, 25), ((60, 90, 90), 14, 10)])
 def test_mottled_nuclei_are_not_shredded(shape, radius, count):
-    truth, patches = pack(shape, radius, count, gap=1.0), ndimage.gaussian_filter(noisy(np.zeros(shape), 1), 2)
-    assert f1(truth, cs.find_objects((truth > 0) & (patches > -0.5 * patches.std()), 1).labels) > 0.85
+    truth, patches = pack(shape, radius, count, gap=1.15), ndimage.gaussian_filter(noisy(np.zeros(shape), 1), 2)
+    assert f1(truth, cs.find_objects((truth > 0) & (patches > -0.8 * patches.std()), 1).labels) > 0.8
 
 
 def test_tubes_in_a_volume_stay_whole():

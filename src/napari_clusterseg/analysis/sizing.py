@@ -15,12 +15,13 @@ _PER_DEPTH = 3.2  # the first guess at the diameter, from the typical basin's de
 _HOLES = 0.3  # holes up to this share of a typical object are filled
 _PINHOLES = 0.005  # or up to this share, where holes are the gaps in a pack of objects
 _FEW_HOLES = 0.005  # holes that come to less than this share of the class are no such gaps
-_ROUNDER = 0.7  # they count as gaps if leaving them brings the objects' raggedness under this share
+_ROUNDER = 0.75  # they count as gaps if leaving them brings the objects' raggedness under this share
 _RAGGED = 0.04  # objects that are more ragged than this may be mottled ones, such as nuclei with patchy chromatin
-_FAR_ROUNDER = 0.55  # they are if closing their gaps brings that under both the same limit and this share
-_MOST_CLOSINGS = 4
+_LARGER = 1.5  # they are if closing their gaps makes them rounder and this much wider,
+_WIDEST = 0.7  # but under this share of the view
+_FRAGMENTS, _MOST_CLOSINGS = 2.5, 4  # the search for their size starts at so many times that of their fragments
 _LEAST_CONTRAST = 0.5  # deviations between the inside and the surroundings, for brightness to tell specks
-_CLEAR = 1.8  # and for it to tell where objects end
+_CLEAR = 2.0  # and for it to tell where objects end
 _LEAST_GLOW = 0.002  # a smaller share of the class is not worth trimming off
 _MOST_PIXELS = 20_000  # of each side, to fit the signal on
 
@@ -41,8 +42,13 @@ def splitter_for(
         sparing = _Trial.of(replace(splitter, largest_hole=_PINHOLES), views)
         best = sparing if sparing.raggedness < _ROUNDER * best.raggedness else best
     if best.raggedness > _RAGGED:
-        closed = _closed(replace(splitter, trims=False, closes=True, cuts_fibres=False), views, diameter)
-        if closed.raggedness < min(_RAGGED, _FAR_ROUNDER * best.raggedness):
+        closing = replace(splitter, trims=False, closes=True, cuts_fibres=False)
+        closed = _Trial.of(closing if diameter else _grown(closing, views), views)
+        span = max(side * step for side, step in zip(views[0].inside.shape, relative_spacing, strict=True) if side > 1)
+        if (
+            closed.raggedness < _ROUNDER * best.raggedness
+            and _LARGER * best.diameter < closed.diameter < _WIDEST * span
+        ):
             best, are_fibres = closed, False
     if are_fibres and diameter is None:
         return Splitter(relative_spacing, fibrous=True)
@@ -89,17 +95,15 @@ class _Trial(NamedTuple):
         return _median(diameters, diameters**2)
 
 
-def _closed(splitter: Splitter, views: Sequence[View], diameter: float | None) -> _Trial:
+def _grown(splitter: Splitter, views: Sequence[View]) -> Splitter:
     """Closing the gaps of mottled objects makes them deeper, and so closes wider gaps, until their size settles."""
-    for _ in range(0 if diameter else _MOST_CLOSINGS):
-        before, found = (
-            splitter.diameter or 0,
-            _Shapes.of(map(splitter.mask, views), splitter.relative_spacing).diameter,
-        )
-        splitter = replace(splitter, diameter=found)
-        if found < 1.1 * before:
+    diameter = _FRAGMENTS * (splitter.diameter or 0)
+    for _ in range(_MOST_CLOSINGS):
+        masks = map(replace(splitter, diameter=diameter).mask, views)
+        before, diameter = diameter, _Shapes.of(masks, splitter.relative_spacing).diameter
+        if diameter < 1.1 * before:
             break
-    return _Trial.of(splitter, views)
+    return replace(splitter, diameter=diameter)
 
 
 def _median(values: np.ndarray, weights: np.ndarray) -> float:

@@ -13,7 +13,7 @@ from .basins import DEEPEST, Basins, ball_size, blurred, depths_of, lengths_of
 
 # In diameters of a typical object:
 _FINE = 0.05  # the blur that quiets noise
-_WIDE = 0.25  # the blur that gives a pixel's surroundings
+_WIDE = 0.2  # the blur that gives a pixel's surroundings
 _CLOSING = 0.09  # the blur that closes gaps
 _HALO = 1.25  # how far past a tile its objects are followed
 _WIDEST_HALO = {2: 512, 3: 64}  # pixels, in a plane and in a volume
