@@ -99,7 +99,7 @@ class Widget:
         self._wait("opening", lambda: self._open(kind))
         dock, panel = self._opened
         try:
-            panel.live.value, panel.extras["uncertainty"].value = False, False
+            panel.live.value, panel.extras.boxes["uncertainty"].value = False, False
             panel.source.axes.value, panel.source.mask.value = case.axes, mask
             panel.form.show(case.method(kind))
             yield from self._steps(panel, image, folder)
@@ -119,7 +119,7 @@ class Widget:
         yield clock("segment", panel.segment)
         yield clock("segment again", panel.segment)
         yield clock("count slider", lambda: setattr(panel.form.slider, "value", 6))
-        yield clock("uncertainty layer", lambda: setattr(panel.extras["uncertainty"], "value", True))
+        yield clock("uncertainty layer", lambda: setattr(panel.extras.boxes["uncertainty"], "value", True))
         yield clock("save the labels", lambda: panel.reuse.save_labels(f"{folder}/labels.ome.tif"))
         yield clock("measure classes", measuring.native.expand, lambda: measuring.table is not None)
         yield clock(
@@ -127,7 +127,7 @@ class Widget:
         )
         if panel.kind.takes_seeds:
             measuring.native.collapse()
-            measuring.objects.value, panel.extras["uncertainty"].value = [], False
+            measuring.objects.value, panel.extras.boxes["uncertainty"].value = [], False
             seeds = five_clicks(image if image.shape[-1] == 3 else image[..., None])
             panel.session.seeds.add(cs.Seeds(np.argwhere(seeds), seeds[seeds > 0]))
             panel.form.controls["n_classes"].value, panel.live.value = 0, True

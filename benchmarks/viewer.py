@@ -90,7 +90,7 @@ def forest_time(image, seeds):
 
     start = time.perf_counter()
     features = multiscale_basic_features(image, channel_axis=-1)
-    predict_segmenter(features, fit_segmenter(seeds, features, RandomForestClassifier(50, n_jobs=-1)))
+    predict_segmenter(features, fit_segmenter(seeds, features, RandomForestClassifier(50, max_depth=10, n_jobs=-1)))
     return time.perf_counter() - start
 
 

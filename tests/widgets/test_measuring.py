@@ -110,11 +110,13 @@ def test_the_plots_say_what_each_class_is(viewer, open_widget, press, settle, ch
     values = np.array([20, 60, 200])[:channels, None, None]
     viewer.add_image(noisy(np.where(SPOTS, values + 50, values), 3), axis_labels=("c", "y", "x"))
     widget = open_widget()
+    widget.session.images.change(channel_names=", ".join("abc"[:channels]))
     press(widget)
     steps.rename(widget.workspace, 2, r"$\broken$")
     widget.clusters.native.expand()
     settle(widget)
     np.testing.assert_allclose(widget.clusters.sample.means()[1], [values.ravel(), values.ravel() + 50], atol=2)
+    assert widget.clusters.sample.channel_names == tuple("abc"[:channels])
     plot = widget.clusters.canvas.figure.axes[0]
     names = plot.get_legend().get_texts() if channels == 1 else plot.get_yticklabels()
     assert [name.get_text() for name in names] == ["class 1", r"$\broken$"]

@@ -36,7 +36,7 @@ def test_further_layers_can_be_shown(viewer, open_widget, press, settle, kind):
     viewer.add_image(noisy(np.dstack([S, S.T, S]), 5), name="s", rgb=True)
     widget = open_widget(kind.__name__)
     press(widget)
-    for box in widget.extras.values():
+    for box in widget.extras.boxes.values():
         box.value = True
     settle(widget)
     shown = " ".join(layer.name for layer in viewer.layers)

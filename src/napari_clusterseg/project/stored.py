@@ -38,6 +38,7 @@ class LayerDescription(Frozen):
     geometry: Geometry
     shape: tuple[int, ...] = ()
     axes: str = ""  # as the user has them read
+    channel_names: str = ""
     rgb: bool = False
     reader: str | None = None  # the plugin that opened its file
     contrast_limits: tuple[float, float] | None = None

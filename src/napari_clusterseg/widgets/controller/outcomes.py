@@ -28,6 +28,7 @@ _PREVIEW_SIDE = 2048  # cells; a wider view is thinned
 _PART_SIDE = 1024  # working pixels that are labelled at a time, around a click or for a preview
 _VOLUME_SIDE = 160  # of a view in 3-D, the middle is previewed
 _JUDGED_SIDE = 192  # cells from which the background is guessed
+_SURROUNDS = 0.85  # of the rim of the image; a class that holds more is the background
 _BACKGROUND_SHARE = 0.4  # of the largest class's size; a smaller class is not taken for the background
 _PREVIEW_PAUSE = 0.3  # seconds between the steps in which a slow preview fills in
 
@@ -60,7 +61,7 @@ class Outcome:
     layers: tuple[str, ...] = ()
     remark: str = ""
     store: Path | None = None
-    plainest: int | None = None  # of the large classes; most likely the background
+    background: int | None = None  # a guess; 0 where it is masked out
 
     @property
     def window(self) -> Window:
@@ -104,7 +105,13 @@ def whole(plan: Plan, extras: Collection[str], first: Window | None, job: Job) -
     # One pass is less work in all, but after a click the user is waiting for the final labels alone.
     labels = result.compute([FINAL] if result.seeded else [*method.stages, *wanted], job)[FINAL]
     final = _stage(result, FINAL, labels)
-    outcome = Outcome(plan.source, result, final, _sizes(labels), plainest=_plainest(result, labels))
+    outcome = Outcome(
+        plan.source,
+        result,
+        final,
+        _sizes(labels),
+        background=_background(result, labels) if result.model.classes else None,
+    )
     yield outcome
     names = []
     for output in _further_outputs(plan.source, result, extras, wanted, job):
@@ -155,16 +162,17 @@ def _sizes(labels: np.ndarray) -> np.ndarray:
     return np.sum([[np.count_nonzero(part == label) for label in range(length)] for part in parts], axis=0)
 
 
-def _plainest(result: Result, labels: np.ndarray) -> int | None:
-    """Of the large classes in the middle plane, the one whose pixels differ least from their neighbours."""
+def _background(result: Result, labels: np.ndarray) -> int | None:
+    """In the middle plane, the class that surrounds the others, or else the plainest of the large ones."""
     window = Window.middle_plane(result.image).thinned(_JUDGED_SIDE)
-    pixels = result.masked.read(window.box).pixels[0, :: window.box_step[1]]
-    numbers = arranged(labels[window.slices], window.axes, "zyx")[
-        0, :, : (pixels.shape[1] - 2) // window.box_step[2] + 1
-    ]
-    left, right = (pixels[:, start :: window.box_step[2]][:, : numbers.shape[1]].astype(np.float32) for start in (0, 1))
-    differences = np.nan_to_num(np.abs(left - right), posinf=0).mean(axis=-1)
-    sizes, sums = (np.bincount(numbers.ravel(), weights)[1:] for weights in (None, differences.ravel()))
+    numbers = arranged(labels[window.slices], window.axes, "zyx")[0]
+    rim = np.bincount(np.concatenate([numbers[[0, -1]].ravel(), numbers[:, [0, -1]].ravel()]))
+    if rim.max() > _SURROUNDS * rim.sum():
+        return int(rim.argmax())  # which is 0 where a mask has taken the background away
+    rows, step = result.masked.read(window.box).pixels[0, :: window.box_step[1]], window.box_step[2]
+    differences = np.nan_to_num(np.abs(rows[:, 1::step].astype(np.float32) - rows[:, :-1:step]), posinf=0).mean(axis=-1)
+    numbers = numbers[:, : differences.shape[1]].ravel()
+    sizes, sums = (np.bincount(numbers, weights)[1:] for weights in (None, differences.ravel()))
     large = np.flatnonzero(sizes > _BACKGROUND_SHARE * sizes.max(initial=0))
     return int(large[np.argmin(sums[large] / sizes[large])]) + 1 if len(large) else None
 

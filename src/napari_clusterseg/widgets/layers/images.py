@@ -3,7 +3,7 @@
 import math
 import uuid
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +39,7 @@ class ImageLayers:
     name: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     mask: Labels | Shapes | None = None
     channels: list[ImageLayer] = field(default_factory=list)
+    channel_names: str = ""  # as typed, in place of the file's
     regions: Labels | Shapes | None = None
     points: Points | None = None
     scribbles: Labels | None = None
@@ -65,7 +66,7 @@ class ImageLayers:
 
     def source(self) -> Source:
         """The same object for as long as nothing that it depends on changes."""
-        signature = (self.axes, self.strokes_painted, *map(signature_of, self.inputs))
+        signature = (self.axes, self.channel_names, self.strokes_painted, *map(signature_of, self.inputs))
         if self._source is None or signature != self._signature:
             self._source, self._signature = self._new_source(), signature
         return self._source
@@ -73,6 +74,10 @@ class ImageLayers:
     def _new_source(self) -> Source:
         layer, mask = self.layer, self.mask
         image = image_of(layer, self.axes)
+        if names := tuple(filter(None, map(str.strip, self.channel_names.split(",")))):
+            if len(set(names)) != len(names) or len(names) != image.length("c") - image.alpha:
+                raise ValueError(f"Give each of the {image.length('c') - image.alpha} channels a name of its own.")
+            image = replace(image, channel_names=names)
         return Source(
             image,
             tuple(meeting(channel, layer, image) for channel in self.channels),
@@ -177,7 +182,7 @@ class Images:
             self.go_to(layers[(layers.index(self.current.layer) + direction) % len(layers)])
 
     def change(self, **changes: object) -> None:
-        """Give the current image other `axes`, `mask`, `channels` or `regions`."""
+        """Give the current image other `axes`, `mask`, `channels`, `channel_names` or `regions`."""
         if self.current:
             key = self.current.key
             for name, value in changes.items():

@@ -64,11 +64,16 @@ class Outputs:
         self.clear: int | None = None  # the class that is taken for the background
         workspace.updated.connect(self._update)
         workspace.stepped.connect(self._follow_step)
+        viewer.layers.selection.events.active.connect(self._selected)
         viewer.layers.events.removing.connect(self._removing)
 
     def layer(self, name: str) -> Layer | None:
         shown = self._of(self._images.current).get(name)
         return shown.layer if shown else None
+
+    @property
+    def left_clear(self) -> int | None:
+        return None if self.drawing == "filled" else self._workspace.project.measuring.background or self.clear
 
     def layers_of(self, entry: ImageLayers) -> list[Layer]:
         return [shown.layer for shown in self._of(entry).values()]
@@ -84,6 +89,7 @@ class Outputs:
     def draw_as(self, drawing: Drawing) -> None:
         self.drawing = drawing
         self._restyle()
+        self._workspace.changed.emit()
 
     def toggle(self) -> None:
         """Hide the labels, or show them again."""
@@ -142,7 +148,7 @@ class Outputs:
                 steps.set_edits(workspace, entry.key, Marks())
         edits, project = workspace.work.edits, workspace.project
         keeps_classes = outcome.result.seeded or project.is_worked_on or outcome.labels.window
-        likely = (self.clear if keeps_classes else None) or outcome.plainest
+        likely = self.clear if keeps_classes and self.clear is not None else outcome.background
         self.clear = background_among(project.classes, outcome.shares(edits), likely)
         self.remove(entry, FINAL if outcome.labels.name == PREVIEW else PREVIEW)
         shown = self.show(outcome.labels, None if outcome.store else outcome.edited(edits))
@@ -177,9 +183,7 @@ class Outputs:
         if not isinstance(shown.layer, Labels) or (output.name == OBJECTS and shown.look):
             return
         drawing = self.drawing if output.name in (*_MAIN, MODEL_ALONE) else "filled"
-        look = Look(
-            project.classes if output.kind == "classes" else (), drawing, project.measuring.background or self.clear
-        )
+        look = Look(project.classes if output.kind == "classes" else (), drawing, self.left_clear)
         with self._own():
             look.apply(shown.layer, shown.look)
         shown.look = look
@@ -238,6 +242,7 @@ class Outputs:
         layer = Layer.create(
             data, keywords | style | {"name": name, "metadata": metadata, "visible": not is_stage}, kind
         )
+        _show_brushes(layer, False)
         shown = self._shown.setdefault(entry, {})[output.name] = Shown(layer, name, output, entry.geometry)
         self._give_look(shown)
         above = [other for other in self._layers if other is entry.points or other.metadata.get(OURS) == "strokes"]
@@ -302,6 +307,10 @@ class Outputs:
         # `set_data` also comes for each new slice. And when code paints, the event comes before the paint.
         self._agenda.add(self.take_edits, 0.3 if event.type == "set_data" else 0)
 
+    def _selected(self, event: Event) -> None:
+        if not self._own:
+            _show_brushes(event.value, True)
+
     def _removing(self, event: Event) -> None:
         layer = self._layers[event.index]
         for entry, found in list(self._shown.items()):
@@ -313,6 +322,13 @@ class Outputs:
                 self._take_edits(entry)
                 for shown in self._shown.pop(entry).values():
                     del shown.layer.metadata[OURS]
+
+
+def _show_brushes(layer: Layer, shown: bool) -> None:
+    """napari builds what its painting tools draw with when that is first shown, which is most of adding a layer."""
+    for name in ("polygon", "brush_stroke"):
+        if (overlay := getattr(layer, "_overlays", {}).get(name)) is not None:
+            overlay.visible = shown
 
 
 def _suits(shown: Shown, output: Output, ndim: int) -> bool:

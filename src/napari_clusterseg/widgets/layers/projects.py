@@ -139,10 +139,9 @@ class Projects:
             found = [(stored.description.role, self._layer(stored)) for stored in layers]
         by_role = dict(found)
         channels = [layer for role, layer in found if role == "channel"]
-        name = key.partition(" ")[0]
-        return ImageLayers(
-            by_role["image"], layers[0].description.axes, name, by_role.get("mask"), channels, by_role.get("regions")
-        )
+        name, image = key.partition(" ")[0], layers[0].description
+        mask, regions = by_role.get("mask"), by_role.get("regions")
+        return ImageLayers(by_role["image"], image.axes, name, mask, channels, image.channel_names, regions)
 
     def _layer(self, stored: StoredLayer) -> Layer:
         """The layer if it is open already, else from its file, its pixels or its shapes."""
@@ -215,7 +214,11 @@ def _described(entry: ImageLayers, most_bytes: int) -> Iterator[StoredLayer]:
         if layer is not None:
             stored = _stored(layer, role, entry.is_replaced and role == "image", most_bytes)
             yield (
-                replace(stored, description=stored.description.replace(axes=entry.axes)) if role == "image" else stored
+                replace(
+                    stored, description=stored.description.replace(axes=entry.axes, channel_names=entry.channel_names)
+                )
+                if role == "image"
+                else stored
             )
 
 

@@ -33,7 +33,7 @@ def background_among(classes: Classes, shares: dict[int, float], likely: int | N
     present = [entry.number for entry in classes if shares.get(entry.number)]
     if named or len(present) < 2:
         return named[0] if named else None
-    return likely if likely in present else max(present, key=shares.__getitem__)
+    return likely if likely in (0, *present) else max(present, key=shares.__getitem__)
 
 
 class Look(NamedTuple):

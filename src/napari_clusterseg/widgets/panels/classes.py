@@ -102,7 +102,7 @@ class ClassList:
         workspace, table = self._workspace, self.table
         project, outcome = workspace.project, workspace.outcome
         shares, (clicks, pixels) = outcome.shares(workspace.work.edits) if outcome else {}, project.seed_counts()
-        before, self._classes = self._classes, project.classes
+        self._classes = project.classes
         table.blockSignals(True)
         table.setRowCount(len(self._classes))
         for line, entry in enumerate(self._classes):
@@ -115,8 +115,8 @@ class ClassList:
                     table.setItem(line, place, _new_item(place))
                 if table.item(line, place).text() != text:
                     table.item(line, place).setText(text)
-            if before[line : line + 1] != (entry,):
-                table.item(line, _COLOUR).setIcon(swatch(entry.colour))
+            is_clear = outcome is not None and number == self._session.outputs.left_clear
+            table.item(line, _COLOUR).setIcon(swatch(entry.colour, hollow=is_clear))
             table.item(line, _COLOUR).setCheckState(Qt.CheckState.Unchecked if entry.hidden else Qt.CheckState.Checked)
             if number == workspace.chosen and table.currentRow() != line:
                 table.selectRow(line)

@@ -1,7 +1,7 @@
 """A method's settings as a form, made from their descriptions."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, LineEdit, Slider
 from magicgui.widgets.bases import ValueWidget
@@ -54,23 +54,34 @@ class SettingsForm:
     """The settings of one kind of method. `basic` and `more` go into a layout."""
 
     def __init__(self, panel: SessionPanel, kind: type[Method], may_use: Callable[[Method], bool]) -> None:
-        self._panel, self._workspace, self._may_use = panel, panel.workspace, may_use
-        self._settings, self._shown = settings_of(kind), dict[str, object]()
-        self.controls = {setting.name: control_for(setting) for setting in self._settings}
-        count = self.controls["n_classes"]
+        self._panel, self._workspace, self._kind, self._may_use = panel, panel.workspace, kind, may_use
+        self._settings, self._shown = {setting.name: setting for setting in settings_of(kind)}, dict[str, object]()
+        self._controls: dict[str, ValueWidget] = {}
+        count, *others = self._add_controls(basic=True)
         self.slider = Slider(min=1, max=_SLIDER_END, readout=False, tooltip=count.tooltip)
-        count.max_width = 100
-        self._basic = fields(*(self.controls[s.name] for s in self._settings[1:] if s.basic))
-        self._more = fields(*(self.controls[s.name] for s in self._settings if not s.basic))
-        presets = row(
-            panel.button("Defaults", "The settings that suit most real images.", lambda: self.show(kind())),
-            panel.button("As published", "The algorithm and values of the paper.", lambda: self.show(kind.published())),
-        )
-        self.basic = column(labelled(count.label, self.slider, count), self._basic)
-        self.more = folded("More settings", self._more, presets)
         self.slider.changed.connect(lambda value: setattr(count, "value", value))
-        for setting in self._settings:
-            self.controls[setting.name].changed.connect(partial(self._changed, setting))
+        count.max_width, self._basic = 100, fields(*others)
+        self.basic, self.more = column(labelled(count.label, self.slider, count), self._basic), column()
+
+    @cached_property
+    def controls(self) -> dict[str, ValueWidget]:
+        """By setting. Asking for them fills `more`."""
+        kind, button = self._kind, self._panel.button
+        self._more = fields(*self._add_controls(basic=False))
+        presets = row(
+            button("Defaults", "The settings that suit most real images.", lambda: self.show(kind())),
+            button("As published", "The algorithm and the values of the paper.", lambda: self.show(kind.published())),
+        )
+        self.more.layout().addWidget(folded("More settings", self._more, presets))
+        self.refresh()
+        return self._controls
+
+    def _add_controls(self, basic: bool) -> list[ValueWidget]:
+        made = {name: control_for(setting) for name, setting in self._settings.items() if setting.basic == basic}
+        for name, control in made.items():
+            control.changed.connect(partial(self._changed, self._settings[name]))
+        self._controls |= made
+        return list(made.values())
 
     def method(self) -> Method:
         return self._workspace.project.method
@@ -84,23 +95,24 @@ class SettingsForm:
 
     def refresh(self) -> None:
         project, outcome = self._workspace.project, self._workspace.outcome
-        for setting in self._settings:
-            value, control = getattr(project.method, setting.name), self.controls[setting.name]
-            if setting.name not in self._shown or self._shown[setting.name] != value:
-                self._shown[setting.name] = value
+        if type(project.method) is not self._kind:
+            return
+        for name, control in self._controls.items():
+            if (value := getattr(project.method, name)) != self._shown.get(name) or name not in self._shown:
+                self._shown[name] = value
                 if isinstance(control, LineEdit):
                     value = ", ".join(f"{part:g}" for part in value) if isinstance(value, tuple) else value or ""
-                present(control, _auto_value(setting) if value is None else value)
+                present(control, _auto_value(self._settings[name]) if value is None else value)
         # The slider stands at the count that was found. With seeds it can only ask for more classes than they have.
         count = min(255, project.method.n_classes or (outcome.result.n_classes if outcome else 1))
         with self.slider.changed.blocked():
             self.slider.min = max(1, len(set().union(*project.seed_counts()))) if project.is_seeded else 1
             self.slider.max, self.slider.value = max(self.slider.max, min(255, count + 8)), max(count, self.slider.min)
-        for part in (self.basic, self.more.content()):
+        for part in (self.basic, self.more):
             part.setEnabled(project.is_seeded or not project.applied)
 
     def _changed(self, setting: Setting, _: object) -> None:
         with self._panel.runner.worker.reporting():
-            method = self.method().replace(**{setting.name: value_of(self.controls[setting.name], setting)})
+            method = self.method().replace(**{setting.name: value_of(self._controls[setting.name], setting)})
             self._shown[setting.name] = getattr(method, setting.name)  # what is being typed stays as it is
             self.show(method)

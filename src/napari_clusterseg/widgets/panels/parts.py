@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from magicgui.widgets import ComboBox, Container, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
@@ -115,9 +115,14 @@ def button(text: str, tooltip: str, action: Callable[[], object], checkable: boo
     return made
 
 
-def swatch(colour: str, side: int = 14) -> QIcon:
+def swatch(colour: str, side: int = 14, hollow: bool = False) -> QIcon:
     square = QPixmap(side, side)
-    square.fill(QColor(colour))
+    square.fill(QColor("transparent" if hollow else colour))
+    if hollow:
+        painter = QPainter(square)
+        painter.setPen(QPen(QColor(colour), 5))
+        painter.drawRect(square.rect())
+        painter.end()
     icon = QIcon(square)
     icon.addPixmap(square, QIcon.Mode.Selected)  # untinted
     return icon

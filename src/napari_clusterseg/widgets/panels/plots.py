@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from ...model.model import Class
 from ..controller.clusters import ClassSample, Projection
@@ -38,10 +39,8 @@ def _heat_map(axes: Axes, sample: ClassSample, classes: dict[int, Class]) -> Non
     axes.set_yticks(range(len(numbers)), [classes[number].name[:24] for number in numbers])
     axes.tick_params(axis="y", length=0, pad=16)
     colours = [classes[number].colour for number in numbers]
-    beside = axes.get_yaxis_transform()
-    axes.scatter(
-        [-0.02] * len(numbers), range(len(numbers)), s=60, c=colours, marker="s", transform=beside, clip_on=False
-    )
+    beside = axes.get_yaxis_transform() + ScaledTranslation(-8 / 72, 0, axes.figure.dpi_scale_trans)
+    axes.scatter([0] * len(numbers), range(len(numbers)), s=60, c=colours, marker="s", transform=beside, clip_on=False)
     for (line, place), mean in np.ndenumerate(means) if means.size <= _MOST_WRITTEN else ():
         colour = "white" if abs(deviations[line, place]) > 0.6 * reach else "black"
         axes.text(

@@ -36,6 +36,9 @@ class Room:
             self._dock.setWidget(self._content)
             self._panel.native.destroyed.connect(self._dock.deleteLater)
             others = [dock for dock in window.findChildren(QDockWidget) if dock.objectName().startswith("clusterseg ")]
+            # So that it takes its height from the canvas alone.
+            window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+            window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
             window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self._dock)
             if others := [dock for dock in others if dock is not self._dock]:
                 window.tabifyDockWidget(others[0], self._dock)

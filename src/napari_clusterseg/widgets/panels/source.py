@@ -24,22 +24,22 @@ def ticked_list(label: str, tooltip: str, choices: Callable[[object], object]) -
 
 
 class SourcePanel:
-    """`basic` and `more` go into a layout."""
-
     def __init__(self, panel: SessionPanel) -> None:
-        self._layers, self._workspace, self._images = panel.viewer.layers, panel.workspace, panel.session.images
+        self._panel, self._workspace, self._images = panel, panel.workspace, panel.session.images
         images, session = self._images, panel.session
         self.image = Choice("Image", "The image to segment. Selecting an image layer chooses it.", images.go_to, False)
         self.axes = LineEdit(tooltip="A letter for each axis: t time, z depth, y rows, x columns, c channels.")
         self.mask = Choice("Mask", "Segment only inside these labels or shapes.", lambda mask: images.change(mask=mask))
         self.channels = ticked_list("Channels", "Other layers to cluster together with the image.", self._other_images)
+        self.names = LineEdit(label="Names", tooltip="The names of the image's channels, with commas between them.")
+        self.names.native.editingFinished.connect(lambda: images.change(channel_names=self.names.value))
         self.reading = plain_label()
         self._arrows = [
             panel.button("◄", "The image before.", lambda: images.step(-1)),
             panel.button("►", "The next image. It shows what the seeds so far make of it.", lambda: images.step(1)),
         ]
         self._suggestion = Notice(panel.button("Use it", "Set the resolution.", lambda: inputs.use_suggestion(session)))
-        self._more = fields(self.mask, self.channels)
+        self._more = fields(self.mask, self.channels, self.names)
         self.axes.max_width = 60
         axes_row = labelled("Axes", self.axes, self.reading)
         axes_row.layout().setStretch(2, 9)
@@ -71,12 +71,12 @@ class SourcePanel:
         return [(layer.name, layer) for layer in others if layer.ndim == self.layer.ndim]
 
     def _channels_chosen(self, chosen: list) -> None:
-        self._images.change(channels=sorted(chosen, key=self._layers.index))
+        self._images.change(channels=sorted(chosen, key=self._panel.viewer.layers.index))
 
     def refresh(self) -> None:
         entry, choices = self._images.current, self._images.choices
         self.image.present([(layer.name, layer) for layer in choices], self.layer)
-        masks = (layer for layer in reversed(self._layers) if isinstance(layer, Labels | Shapes))
+        masks = (layer for layer in reversed(self._panel.viewer.layers) if isinstance(layer, Labels | Shapes))
         pairs = [(layer.name, layer) for layer in masks if layer.metadata.get(OURS) != STROKES]
         self.mask.present(pairs, entry and entry.mask)
         with self.channels.changed.blocked():
@@ -85,6 +85,11 @@ class SourcePanel:
         self.channels.visible = bool(self.channels.choices)
         if self.axes.value.strip().lower() != (axes := entry.axes if entry else ""):
             present(self.axes, axes)
+        self.names.visible = bool(entry and "c" in entry.axes and not entry.layer.rgb)
+        if entry and not self.names.native.hasFocus():
+            present(self.names, entry.channel_names)
+            known = self._workspace.source.image.channel_names if self._workspace.key else ()
+            self.names.native.setPlaceholderText(", ".join(known) or "DAPI, CD8, …")
         for arrow in self._arrows:
             arrow.setVisible(len(choices) > 1)
         self.reading.setText(self._reading())

@@ -1,30 +1,37 @@
 """The workspace's widget, which each method's entry in the menu opens."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from magicgui.widgets import CheckBox, FileEdit, PushButton
 from napari.components import ViewerModel
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QDialog, QDockWidget, QLabel, QVBoxLayout
 
 from ...methods.base import Method
 from ...methods.registry import methods
 from ..controller import steps
-from ..controller.outcomes import Outcome, further_layers
+from ..controller.outcomes import Outcome
 from .classes import ClassList
 from .cleanup import CleanupPanel
 from .clusters import ClusterPanel
 from .costs import CostPlot
+from .extras import ExtrasPanel
 from .form import SettingsForm
 from .frame import Runner, SessionPanel
 from .gallery import PICTURE_SIDE, GalleryPanel
 from .measuring import MeasurePanel
-from .parts import Choice, Notice, column, fields, folded, labelled, present, row
+from .parts import Choice, Notice, column, fields, labelled, present, row
 from .project import ProjectBar
 from .reuse import ReusePanel
 from .seeds import SeedPanel
 from .source import SourcePanel
+
+Section = TypeVar("Section", SeedPanel, CleanupPanel, ExtrasPanel, ClusterPanel, MeasurePanel, ReusePanel)
+
+_SECTIONS = ("seeds", "cleanup", "form", "extras", "clusters", "measuring", "reuse")
+_BUILDING_PAUSE = 15  # milliseconds between sections, in which the viewer can answer
 
 
 class MethodWidget(SessionPanel):
@@ -44,36 +51,21 @@ class MethodWidget(SessionPanel):
         self.method = Choice("Method", "The image, mask, classes and seeds stay.", self._switch, False)
         self.in_force = Notice(self.button("Put away", "Go on without it.", partial(steps.start_afresh, workspace)))
         self.project, self.source, self.classes = ProjectBar(self), SourcePanel(self), ClassList(self)
-        self.seeds, self.measuring, self.reuse = SeedPanel(self), MeasurePanel(self), ReusePanel(self)
-        self.cleanup, self.clusters = CleanupPanel(self), ClusterPanel(self)
         self.costs, self._store_row = CostPlot(), fields(self.store)
-        names = dict.fromkeys(name for kind in methods().values() for name in further_layers(kind))
-        self.extras = {
-            name: CheckBox(text=name.capitalize(), tooltip=f"Add a layer with the {name}.") for name in names
-        }
-        self._basic, self._more, self._extras = column(), column(), folded("More layers", *self.extras.values())
+        self._basic, self._places = column(), {name: column() for name in _SECTIONS}
         compare = self.button("Compare…", "Choose a method by eye, on what is in view.", self.compare)
         self.lay_out(
             *(self.source.basic, labelled("Method", self.method), self._basic, self.costs, self.in_force),
             *(self._store_row, row(self.run_button, compare, self.live, stretch=0), self.classes),
-            *(self.runner, Runner(self, self.session.errands, quiet=True)),
-            *(
-                self.source.more,
-                self.seeds,
-                self.cleanup,
-                self._more,
-                self._extras,
-                self.clusters,
-                self.measuring,
-                self.reuse,
-            ),
+            *(self.runner, Runner(self, self.session.errands, quiet=True), self.source.more, *self._places.values()),
             top=[self.project],
         )
+        self._unbuilt, self._builder = list(_SECTIONS), QTimer(self.native)
+        self._builder.timeout.connect(lambda: self._build_next())
+        self._builder.start(_BUILDING_PAUSE)
         self.run_button.changed.connect(lambda: self.segment())
         self.live.changed.connect(workspace.set_live)
         self.store.changed.connect(self._store_chosen)
-        for name, box in self.extras.items():
-            box.changed.connect(partial(workspace.show_extra, name))
         self.follow([workspace.changed, self.session.images.changed], self._refresh)
         self._take_over()
         self.follow([self.session.opened], self._give_way)
@@ -86,8 +78,47 @@ class MethodWidget(SessionPanel):
         if kind not in self._forms:
             form = self._forms[kind] = SettingsForm(self, kind, lambda _: True)
             self._basic.layout().addWidget(form.basic)
-            self._more.layout().addWidget(form.more)
+            self._places["form"].layout().addWidget(form.more)
+            self._unbuilt.append("form")
+            self._builder.start()
         return self._forms[kind]
+
+    # Folded sections are built after the widget has opened, or when they are asked for.
+
+    def _build_next(self) -> None:
+        section = getattr(self, self._unbuilt.pop(0))
+        if isinstance(section, SettingsForm):
+            _ = section.controls
+        if not self._unbuilt:
+            self._builder.stop()
+
+    def _placed(self, name: str, section: Section) -> Section:
+        self._places[name].layout().addWidget(section.native)
+        return section
+
+    @cached_property
+    def seeds(self) -> SeedPanel:
+        return self._placed("seeds", SeedPanel(self))
+
+    @cached_property
+    def cleanup(self) -> CleanupPanel:
+        return self._placed("cleanup", CleanupPanel(self))
+
+    @cached_property
+    def extras(self) -> ExtrasPanel:
+        return self._placed("extras", ExtrasPanel(self))
+
+    @cached_property
+    def clusters(self) -> ClusterPanel:
+        return self._placed("clusters", ClusterPanel(self))
+
+    @cached_property
+    def measuring(self) -> MeasurePanel:
+        return self._placed("measuring", MeasurePanel(self))
+
+    @cached_property
+    def reuse(self) -> ReusePanel:
+        return self._placed("reuse", ReusePanel(self))
 
     @property
     def view(self) -> Outcome | None:
@@ -131,13 +162,9 @@ class MethodWidget(SessionPanel):
         form.refresh()
         self._name_dock(kind.title)
         present(self.live, workspace.live)
-        for name, box in self.extras.items():
-            present(box, name in workspace.extras)
-            box.native.setVisible(name in further_layers(kind))
         self.costs.plot(workspace.outcome.result if workspace.outcome and not project.is_seeded else None)
         self.in_force.say(self._what_is_in_force())
         self.live.native.setVisible(not is_large)
-        self._extras.setVisible(not is_large)
         self._store_row.native.setVisible(is_large)
         if is_large and not (workspace.is_writing or self.store.line_edit.native.hasFocus()):
             present(self.store, workspace.store)
