@@ -162,13 +162,19 @@ def _sizes(labels: np.ndarray) -> np.ndarray:
     return np.sum([[np.count_nonzero(part == label) for label in range(length)] for part in parts], axis=0)
 
 
+def _surrounding(labels: np.ndarray) -> int | None:
+    """The label that holds nearly all the rim, which is 0 where a mask has taken the background away."""
+    sides = [labels.take((0, -1), axis).ravel() for axis, length in enumerate(labels.shape) if length > 1]
+    rim = np.bincount(np.concatenate(sides or [labels.ravel()]))
+    return int(rim.argmax()) if rim.max() > _SURROUNDS * rim.sum() else None
+
+
 def _background(result: Result, labels: np.ndarray) -> int | None:
     """In the middle plane, the class that surrounds the others, or else the plainest of the large ones."""
     window = Window.middle_plane(result.image).thinned(_JUDGED_SIDE)
     numbers = arranged(labels[window.slices], window.axes, "zyx")[0]
-    rim = np.bincount(np.concatenate([numbers[[0, -1]].ravel(), numbers[:, [0, -1]].ravel()]))
-    if rim.max() > _SURROUNDS * rim.sum():
-        return int(rim.argmax())  # which is 0 where a mask has taken the background away
+    if (surrounding := _surrounding(numbers)) is not None:
+        return surrounding
     rows, step = result.masked.read(window.box).pixels[0, :: window.box_step[1]], window.box_step[2]
     differences = np.nan_to_num(np.abs(rows[:, 1::step].astype(np.float32) - rows[:, :-1:step]), posinf=0).mean(axis=-1)
     numbers = numbers[:, : differences.shape[1]].ravel()
@@ -220,7 +226,8 @@ def preview(
         job.report("Previewing", done / len(parts))
         if done == len(parts) or time.monotonic() - last_shown > _PREVIEW_PAUSE:
             output = _stage(result, PREVIEW, labels.copy(), window)
-            yield Outcome(source, result, output, _sizes(labels), layers, remark)
+            background = _surrounding(labels) if done == len(parts) else None
+            yield Outcome(source, result, output, _sizes(labels), layers, remark, background=background)
             last_shown = time.monotonic()
     yield from points
 

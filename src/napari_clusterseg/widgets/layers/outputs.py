@@ -62,6 +62,7 @@ class Outputs:
         self._shown: dict[ImageLayers, dict[str, Shown]] = {}
         self.drawing: Drawing = "clear background"
         self.clear: int | None = None  # the class that is taken for the background
+        self._guess: int | None = None
         workspace.updated.connect(self._update)
         workspace.stepped.connect(self._follow_step)
         viewer.layers.selection.events.active.connect(self._selected)
@@ -147,9 +148,12 @@ class Outputs:
                 self._release(entry, before.output.name, "edited")
                 steps.set_edits(workspace, entry.key, Marks())
         edits, project = workspace.work.edits, workspace.project
-        keeps_classes = outcome.result.seeded or project.is_worked_on or outcome.labels.window
-        likely = self.clear if keeps_classes and self.clear is not None else outcome.background
-        self.clear = background_among(project.classes, outcome.shares(edits), likely)
+        # The guess must not change under the user's hands, nor with each part of a large image that comes into view.
+        is_same_image = before and before.outcome and before.outcome.source is outcome.source
+        if not is_same_image or not (outcome.result.seeded or project.is_worked_on or outcome.source.is_large):
+            self._guess = None
+        self._guess = outcome.background if self._guess is None else self._guess
+        self.clear = background_among(project.classes, outcome.shares(edits), self._guess)
         self.remove(entry, FINAL if outcome.labels.name == PREVIEW else PREVIEW)
         shown = self.show(outcome.labels, None if outcome.store else outcome.edited(edits))
         shown.outcome, shown.key, shown.edits = outcome, entry.key, edits
@@ -171,7 +175,7 @@ class Outputs:
         if entry and shown and shown.outcome and shown.key == workspace.key:
             if shown.edits is not workspace.work.edits and not shown.outcome.store and not shown.is_edited:
                 self._show_main(entry, shown.outcome)
-            self.clear = background_among(workspace.project.classes, shown.outcome.shares(shown.edits), self.clear)
+            self.clear = background_among(workspace.project.classes, shown.outcome.shares(shown.edits), self._guess)
         self._restyle()
 
     def _restyle(self) -> None:
