@@ -30,7 +30,7 @@ def splitter_for(
     views: Sequence[View], relative_spacing: RelativeSpacing, diameter: float | None, by_signal: bool
 ) -> Splitter:
     """The splitter that suits these views of a class. `diameter` is in pixels of the finest axis."""
-    shapes = _Shapes.of([view.inside for view in views], relative_spacing)
+    shapes, lengths = _Shapes.of([view.inside for view in views], relative_spacing), lengths_of(relative_spacing)
     signal = _signal(views, shapes.depths) if by_signal else None
     splitter = Splitter(relative_spacing, diameter or shapes.diameter, signal, _HOLES)
     if signal and signal.is_clear:
@@ -44,11 +44,9 @@ def splitter_for(
     if best.raggedness > _RAGGED:
         closing = replace(splitter, trims=False, closes=True, cuts_fibres=False)
         closed = _Trial.of(closing if diameter else _grown(closing, views), views)
-        span = max(side * step for side, step in zip(views[0].inside.shape, relative_spacing, strict=True) if side > 1)
-        if (
-            closed.raggedness < _ROUNDER * best.raggedness
-            and _LARGER * best.diameter < closed.diameter < _WIDEST * span
-        ):
+        span = max(np.multiply(views[0].inside.shape[-len(lengths) :], lengths))
+        low, high = (0, _LARGER * diameter) if diameter else (_LARGER * best.diameter, _WIDEST * span)
+        if closed.raggedness < _ROUNDER * best.raggedness and low < closed.diameter < high:
             best, are_fibres = closed, False
     if are_fibres and diameter is None:
         return Splitter(relative_spacing, fibrous=True)
