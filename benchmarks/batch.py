@@ -1,6 +1,7 @@
-"""200 fields of 1024² RGB through `clusterseg apply`, beside a plain script: python benchmarks/batch.py"""
+"""The command line beside plain scripts, each in a new process: python benchmarks/batch.py"""
 
 import csv
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -33,25 +34,49 @@ def plain_script(fields, out):
         csv.writer(file).writerows(rows)
 
 
-def main():
+SMALL_SCRIPT = """
+import sys, tifffile
+from sklearn.cluster import KMeans
+image = tifffile.imread(sys.argv[1])
+labels = KMeans(3, n_init=1, random_state=0).fit_predict(image.reshape(-1, 1).astype("f4"))
+tifffile.imwrite(f"{sys.argv[2]}/labels.tif", labels.astype("u1").reshape(image.shape))
+"""
+
+
+def race(title, ours, plain, folder, turns):
+    """The best turn of each, taken alternately. The first compiles kernels and byte code, as a user's first does."""
+    from tools import CLUSTERSEG, in_process
+
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    commands = [*CLUSTERSEG, *ours, "-o"], [sys.executable, *plain]
+    times = [
+        [in_process([*command, tempfile.mkdtemp(dir=folder)], env=environment)[0] for command in commands]
+        for _ in range(turns)
+    ]
+    ours, plain = np.min(times, axis=0)
+    return title, f"{ours:.1f}", f"{plain:.1f}", f"{plain / ours:.1f}×"
+
+
+def races(folder):
     from skimage import data
 
     import napari_clusterseg as cs
 
-    from tools import CLUSTERSEG, in_process, table
+    tifffile.imwrite(small := f"{folder}/coins.tif", data.coins())
+    segment = ["segment", "incomplete-kmeans", small, "--n-classes", 3]
+    yield race("`segment`, one image of 303 × 384", segment, ["-c", SMALL_SCRIPT, small], folder, 5)
+    fields, tissue = Path(tempfile.mkdtemp(dir=folder)), np.tile(data.immunohistochemistry(), (2, 2, 1))
+    for number in range(200):
+        tifffile.imwrite(fields / f"{number:03}.tif", np.roll(np.rot90(tissue, number), 5 * number, axis=0))
+    cs.fit([tissue], cs.IncompleteKMeans(n_classes=3)).save(model := f"{folder}/model.json")
+    yield race("`apply`, 200 fields of 1024² RGB", ["apply", model, fields], [__file__, fields], folder, 2)
+
+
+def main():
+    from tools import table
 
     with tempfile.TemporaryDirectory() as folder:
-        fields, tissue = Path(tempfile.mkdtemp(dir=folder)), np.tile(data.immunohistochemistry(), (2, 2, 1))
-        for number in range(200):
-            tifffile.imwrite(fields / f"{number:03}.tif", np.roll(np.rot90(tissue, number), 5 * number, axis=0))
-        cs.fit([tissue], cs.IncompleteKMeans(n_classes=3)).save(model := f"{folder}/model.json")
-        commands = ([*CLUSTERSEG, "apply", model, fields, "-o"], [sys.executable, __file__, fields])
-        ours, plain = (
-            min(in_process([*command, tempfile.mkdtemp(dir=folder)])[0] for _ in range(2)) for command in commands
-        )
-    table(
-        ("`clusterseg apply`, s", "plain script, s", "ratio"), [(f"{ours:.1f}", f"{plain:.1f}", f"{plain / ours:.1f}×")]
-    )
+        table(("run", "`clusterseg`, s", "plain script, s", "ratio"), races(folder))
 
 
 if __name__ == "__main__":

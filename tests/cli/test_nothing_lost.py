@@ -129,6 +129,10 @@ def test_a_folder_of_slices_is_a_volume_if_asked_and_the_reading_is_said(cluster
     assert "give --slices" in clusterseg(*SEGMENT)
     assert "10 files were read as the slices of one volume" in clusterseg(*SEGMENT, "--slices")
     assert pixels() == [5120, 5120] and cs.read("out/in.labels.ome.tif").axes == "zyx"
+    for number in range(10):
+        save(f"masks/m{number}.tif", np.full(S.shape, number < 3))
+    clusterseg(*SEGMENT, "--slices", "--mask", "masks")
+    assert pixels() == [1536, 1536]
 
 
 def test_a_unit_converts_sizes(clusterseg):

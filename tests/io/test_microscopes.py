@@ -46,6 +46,7 @@ def test_nd2_positions_are_series_and_blue_comes_last(tmp_path, monkeypatch):
     file = SimpleNamespace(
         sizes=dict(zip("PYXS", stored.shape, strict=True)),
         dtype=stored.dtype,
+        is_legacy=False,
         experiment=[SimpleNamespace(type="XYPosLoop", parameters=SimpleNamespace(points=points))],
         metadata=SimpleNamespace(channels=[SimpleNamespace(volume=volume, channel=SimpleNamespace(name="RGB"))]),
         voxel_size=lambda: (1.0, 1.0, 1.0),

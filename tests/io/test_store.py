@@ -82,8 +82,9 @@ def test_a_run_stopped_while_tidying_up_leaves_nothing_to_resume(image, tmp_path
     assert not list(tmp_path.glob(".*"))
 
 
-def test_a_changed_store_under_a_dask_array_starts_afresh(image, tmp_path):
-    model, path = cs.fit([image.data], cs.IncompleteKMeans()), tmp_path / "labels.ome.zarr"
+@pytest.mark.parametrize("resolution", [None, 2])
+def test_a_changed_store_under_a_dask_array_starts_afresh(image, tmp_path, resolution):
+    model, path = cs.fit([image.data], cs.IncompleteKMeans(resolution=resolution)), tmp_path / "labels.ome.zarr"
     interrupted(path, cs.segment(da.from_zarr(tmp_path / "image.zarr"), model))
     image.data[:] = image.data[:][::-1]
     result = cs.segment(da.from_zarr(tmp_path / "image.zarr"), model)

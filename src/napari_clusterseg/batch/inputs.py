@@ -165,7 +165,7 @@ def paired(inputs: Sequence[Input], given: Mapping[str, Path]) -> list[Input]:
     A role is "mask", "seeds", "regions", "image" or "channel N". Only seeds may be missing for some.
     """
     pairings = {role: Companions(path, role, [item.path for item in inputs]) for role, path in given.items()}
-    inputs = [_with_companions(item, pairings, given) for item in inputs]
+    inputs = [_with_companions(item, pairings, given, len(inputs) == 1) for item in inputs]
     owners = {path.resolve(): item for item in inputs for path in item.companions.values()}
     kept = []
     for item in inputs:
@@ -183,7 +183,7 @@ def paired(inputs: Sequence[Input], given: Mapping[str, Path]) -> list[Input]:
     return kept
 
 
-def _with_companions(item: Input, pairings: Mapping[str, Companions], given: Mapping[str, Path]) -> Input:
+def _with_companions(item: Input, pairings: Mapping[str, Companions], given: Mapping[str, Path], alone: bool) -> Input:
     found: dict[str, Path] = {}
     problem = item.problem
     for role, pairing in pairings.items():
@@ -192,11 +192,21 @@ def _with_companions(item: Input, pairings: Mapping[str, Companions], given: Map
             path = pairing.of(item.path, [*names, *map(_without_ending, names)] if role == "image" else names)
         except ValueError as error:
             path, problem = None, problem or str(error)
+        if not path and alone and item.location.is_dir() and _is_stack(given[role]):
+            path = given[role]
         if path:
             found[role] = path.absolute()
         elif role != "seeds":
             problem = problem or f"{given[role]} has no {role.split()[0]} for {item.name}."
     return replace(item, companions=found, problem=problem)
+
+
+def _is_stack(folder: Path) -> bool:
+    """Whether a folder is itself one image, as the slices of a mask or a DICOM series are."""
+    try:
+        return folder.is_dir() and len(list_series(folder)) == 1
+    except ValueError:
+        return False
 
 
 def _without_ending(name: str) -> str:

@@ -64,7 +64,7 @@ def is_unreadable_image(path: Path) -> bool:
 def format_of(path: Path) -> str:
     """The module that reads a file or a Zarr store, or nothing."""
     if path.is_dir():
-        return "omezarr" if is_zarr(path) else ""
+        return "omezarr" if is_zarr(path) or path.suffix.lower() == ".zarr" else ""
     if suffix := suffix_of(path):
         return _FORMATS[suffix]
     if not path.is_file() or path.name.upper() == "DICOMDIR":

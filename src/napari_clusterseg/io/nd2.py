@@ -27,6 +27,7 @@ def _read(path: Path, position: int | None) -> Image:
         if "S" in codes:  # stored as blue, green, red
             data = np.flip(data, codes.index("S"))
         channels = getattr(file.metadata, "channels", None) or ()
-        calibrated = channels[0].volume.axesCalibrated if channels else (True,) * 3
-        sizes = {code: size for code, size, known in zip("XYZ", file.voxel_size(), calibrated, strict=True) if known}
+        lengths = file.voxel_size()  # 1 where it is unknown, and only the newer format says whether it is
+        calibrated = channels[0].volume.axesCalibrated if channels and not file.is_legacy else np.not_equal(lengths, 1)
+        sizes = {code: length for code, length, known in zip("XYZ", lengths, calibrated, strict=True) if known}
         return microscope_image(data, codes, sizes, [channel.channel.name for channel in channels])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.lazy import LazyArray
+from ..tiling.masked_image import MaskedImage
 
 
 def fingerprint(*things: object) -> str:
@@ -35,6 +36,8 @@ def _identity(thing: Any) -> object:
         return list(map(_identity, thing))
     if isinstance(thing, LazyArray) and is_dataclass(thing):
         return type(thing).__name__, fingerprint(*(getattr(thing, field.name) for field in fields(thing)))
+    if isinstance(thing, MaskedImage):
+        return fingerprint(thing.image.data, thing.image.axes, thing.image.alpha, thing.image.padding, thing.mask)
     if hasattr(thing, "dask"):
         graph = thing.dask
         return thing.name, [
