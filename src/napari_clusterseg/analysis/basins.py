@@ -141,6 +141,7 @@ class Basins:
             self.in_fibres()[self.ends[:, 0]] & (not cuts_fibres),
             np.arange(len(self.peaks), dtype=np.int32),
         )
-        terms = (float(len(self.lengths)), ball_size(diameter, self.lengths), *COSTS)
+        costs = COSTS._replace(misfit=COSTS.misfit / (len(self.lengths) - 1))  # a flaw weighs about double in a volume
+        terms = (float(len(self.lengths)), ball_size(diameter, self.lengths), *costs)
         merge_cheapest(self.ends[~in_fibre], self.saddles[~in_fibre], self.peaks, self.moments, terms, groups)
         return relabelled(self.runs, joined(int(groups.max()) + 1, groups[self.ends[in_fibre]])[groups])
