@@ -1,11 +1,13 @@
 """What a user puts on an image: clicked points, and painted pixels. Immutable, so that undo can share them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
 
+from ..core.cached import cached_property
 from ..core.frozen import Frozen
 
 
@@ -16,6 +18,13 @@ class _Numbered:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @cached_property
+    def counts(self) -> Counter[int]:
+        """How many there are of each class."""
+        return Counter(
+            dict(zip(*(found.tolist() for found in np.unique(self.numbers, return_counts=True)), strict=True))
+        )
 
     def only(self, kept: np.ndarray) -> Self:
         return self if kept.all() else replace(self, places=self.places[kept], numbers=self.numbers[kept])

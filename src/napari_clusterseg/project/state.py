@@ -51,6 +51,10 @@ class ImageWork:
         return bool(self.clicks or self.strokes)
 
     @property
+    def seeded_classes(self) -> list[int]:
+        return sorted({*self.clicks.counts, *self.strokes.counts})
+
+    @property
     def is_marked(self) -> bool:
         return self.has_seeds or bool(self.edits or self.object_edits)
 
@@ -102,16 +106,13 @@ class Project:
 
     def seed_counts(self) -> tuple[Counter[int], Counter[int]]:
         """The clicks and the painted pixels of each class, on all images."""
-        clicks, pixels = Counter[int](), Counter[int]()
-        for work in self.images.values():
-            for counter, marks in ((clicks, work.clicks), (pixels, work.strokes)):
-                counter.update({number: n for number, n in enumerate(np.bincount(marks.numbers).tolist()) if n})
-        return clicks, pixels
+        works = self.images.values()
+        clicks, pixels = (work.clicks.counts for work in works), (work.strokes.counts for work in works)
+        return sum(clicks, Counter[int]()), sum(pixels, Counter[int]())
 
     def marked_numbers(self) -> set[int]:
         """The classes that have seeds or hand edits."""
-        edited = (number for work in self.images.values() for number in np.unique(work.edits.numbers).tolist())
-        return {*edited, *(number for counts in self.seed_counts() for number in counts)}
+        return set().union(*self.seed_counts(), *(work.edits.counts for work in self.images.values()))
 
     def with_work(self, key: str, work: ImageWork) -> "Project":
         return replace(self, images={**self.images, key: work})

@@ -1,8 +1,9 @@
 """A result as what the viewer shows of it, with the most urgent part first. Runs in the worker."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -62,6 +63,7 @@ class Outcome:
     remark: str = ""
     store: Path | None = None
     background: int | None = None  # a guess; 0 where it is masked out
+    _shares: dict[Marks, dict[int, float]] = field(default_factory=dict)
 
     @property
     def window(self) -> Window:
@@ -75,17 +77,16 @@ class Outcome:
 
     def shares(self, edits: Marks) -> dict[int, float]:
         """Each label's share of the labelled pixels."""
-        sizes = dict(enumerate(self.sizes.tolist()))
-        if edits and not self.store:
-            seen = self.window.cut(edits, self.source.image.label_shape)
-            for sign, values in (
-                (-1, self.labels.data[tuple(seen.coordinates(self.window.shape).T)]),
-                (1, seen.numbers),
-            ):
-                for number, count in zip(*np.unique(values, return_counts=True), strict=True):
-                    sizes[int(number)] = sizes.get(int(number), 0) + sign * int(count)
-        total = max(1, sum(sizes.values()) - sizes.get(0, 0))
-        return {number: size / total for number, size in sizes.items() if number}
+        if edits not in self._shares:
+            sizes = Counter(dict(enumerate(self.sizes.tolist())))
+            if edits and not self.store:
+                seen = self.window.cut(edits, self.source.image.label_shape)
+                sizes.update(seen.counts)
+                sizes.subtract(replace(seen, numbers=self.labels.data.flat[seen.places]).counts)
+            total = max(1, sizes.total() - sizes.pop(0, 0))
+            self._shares.clear()
+            self._shares[edits] = {number: size / total for number, size in sizes.items()}
+        return self._shares[edits]
 
 
 Update = Outcome | Output | Patch

@@ -147,8 +147,7 @@ def labels_in(result: Result, window: Window, job: Job) -> np.ndarray:
 
 def _with_listed_numbers(model: Model, project: Project, works: Iterable[ImageWork]) -> Model:
     """Classes that were found without seeds, such as the rest beside a single class, take the list's unseeded ones."""
-    seeded = (number for work in works for marks in (work.clicks, work.strokes) for number in np.unique(marks.numbers))
-    meant = {*map(int, seeded), *(project.start.names if project.start else ())}
+    meant = set(project.start.names if project.start else ()).union(*(work.seeded_classes for work in works))
     if not (found := [number for number in model.names if number not in meant]):
         return model
     unseeded = [number for number in project.names if number not in meant]

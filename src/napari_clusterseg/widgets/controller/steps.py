@@ -94,7 +94,7 @@ def set_seeds(
     if work.has_seeds:
         workspace.live |= not project.method.takes_seeds
         project = replace(_for_seeds(project), seeds_rest=False)
-    numbered = map(Class.numbered, np.unique(np.append(work.clicks.numbers, work.strokes.numbers)).tolist())
+    numbered = map(Class.numbered, work.seeded_classes)
     listed = with_classes(project.classes, (*classes, *numbered))
     workspace.commit(project.with_work(key, work).with_list(listed))
 

@@ -97,6 +97,8 @@ class Window:
 
     def pasted(self, marks: Marks, changed: Marks, shape: tuple[int, ...]) -> Marks:
         """`marks` after some of the window's cells have `changed`. A cell marks its middle pixel."""
+        if self.shape == shape:
+            return marks.updated(changed)
         inside, cells = self._cells(marks, shape)
         inside[inside] = np.isin(cells, changed.places)
         middles = changed.coordinates(self.shape) * self.step + self.start + np.array(self.step) // 2

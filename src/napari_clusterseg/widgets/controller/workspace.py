@@ -275,13 +275,13 @@ class Workspace:
         planner = self.planner()
         if plan := planner.asked() if refit else planner.known():
             self._launch(plan)
-        elif not project.method.takes_seeds or self.is_large or self.work.model:
+        elif not project.method.takes_seeds or self.work.model:
             self._launch(planner.asked())
         else:  # the seeded method waits for its first seed
             self.worker.cancel()
             self._plans.pop(self.key, None)
+            self.worker.say("Press Click or Brush, and mark each class. Or press Segment to start without seeds.")
             if self._outcomes.pop(self.key, None):
-                self.worker.say("")
                 self.updated.emit(None)
 
     def _view(self) -> Window:

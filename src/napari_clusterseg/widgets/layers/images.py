@@ -103,9 +103,12 @@ def signature_of(layer: Layer) -> tuple[object, ...]:
 
 
 class Images:
-    """Follows the last image that the user selected, and keeps the workspace's source in step with its layers."""
+    """Follows the last image that the user selected, and keeps the workspace's source in step with its layers.
 
-    changed, switched = Signal(), Signal(object, object)
+    `edited` tells of a change that the user made to something that a project holds.
+    """
+
+    changed, edited, switched = Signal(), Signal(), Signal(object, object)
 
     def __init__(self, viewer: ViewerModel, workspace: Workspace, agenda: Agenda, own: OwnChanges) -> None:
         self._viewer, self._workspace, self._agenda, self._own = viewer, workspace, agenda, own
@@ -190,6 +193,7 @@ class Images:
             if self.current.key != key:
                 self._workspace.drop_image(key, keep_source=False)
             self.refresh()
+            self.edited.emit()
 
     def refresh(self) -> None:
         """Hand the workspace the current image as it is now."""
@@ -226,6 +230,8 @@ class Images:
         entry.strokes_painted += event.type == "paint"
         entry.is_replaced |= event.type == "data" and event.source is entry.layer
         self._agenda.add(self.refresh, 0.03)
+        if event.type != "set_data":
+            self.edited.emit()
 
     def _follow_selection(self) -> None:
         active, is_held = self._viewer.layers.selection.active, self._own or self._workspace.is_writing

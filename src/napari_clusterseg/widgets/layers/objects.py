@@ -107,6 +107,8 @@ class ObjectLayer:
     def _layer_changed(self, event: Event) -> None:
         self._painted += event.type in ("paint", "features")
         self.refresh()
+        if event.type != "set_data":
+            self._images.edited.emit()
 
     def _other_labels(self, entry: ImageLayers | None) -> OtherLabels | None:
         if (layer := self.labels) is None:

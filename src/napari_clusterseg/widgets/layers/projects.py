@@ -42,7 +42,8 @@ class Projects:
         self._copy = recovery.new_recovery_path()
         self._missing: dict[str, list[StoredLayer]] = {}  # what could not be opened is saved again as it was
         self._writer = ThreadPoolExecutor(1, "clusterseg copy")  # one thread, so that its jobs keep their order
-        workspace.stepped.connect(self._stepped)
+        for signal in (workspace.stepped, images.edited):
+            signal.connect(self._stepped)
         workspace.changed.connect(self._changed)
 
     # Saving
@@ -72,13 +73,15 @@ class Projects:
         if not self.is_unsaved:
             self.is_unsaved = True
             self.changed.emit()
+        self._changed()
 
     def _changed(self) -> None:
         if self.is_unsaved and self._workspace.key:
             self._agenda.add(self.keep_copy, _COPY_AFTER)
 
     def keep_copy(self, wait: bool = False) -> None:
-        if self.is_unsaved and self._workspace.project.is_worked_on:
+        is_drawn_on = any(entry.mask is not None or entry.regions is not None for entry in self._images.entries)
+        if self.is_unsaved and (self._workspace.project.is_worked_on or is_drawn_on):
             writing = self._writer.submit(_keep, self._copy, self.stored(_MOST_COPIED))
             if wait:
                 writing.result()

@@ -189,9 +189,17 @@ class SeedLayer:
             layer.selected_data = set()
             layer.data = np.pad(places.round(6), ((0, 0), (layer.ndim - places.shape[1], 0)))
         names = [listed[number].name for number in clicks.numbers.tolist()]
-        further = {"axes": geometry.shown_axes} if geometry.label_axes != among("tzyx", geometry.label_axes) else {}
-        if classes_of(layer) != names or layer.features.dtypes.get(FEATURE) != np.dtype(object):
-            layer.features = layer.features.assign(**{FEATURE: pd.Series(names, dtype=object)}, **further)
+        # A saved layer says so where its columns are not in the usual order, as those of a sagittal scan are not.
+        is_turned = layer.ndim == len(geometry.label_axes) and geometry.label_axes != among("tzyx", geometry.label_axes)
+        further = (
+            {"axes": geometry.label_axes} if OURS in layer.metadata and (is_turned or "axes" in layer.features) else {}
+        )
+        is_stale = any(list(layer.features.get(name, [None])) != [text] * len(names) for name, text in further.items())
+        if is_stale or classes_of(layer) != names or layer.features.dtypes.get(FEATURE) != np.dtype(object):
+            columns = {FEATURE: names} | {name: [text] * len(names) for name, text in further.items()}
+            layer.features = layer.features.assign(
+                **{name: pd.Series(column, dtype=object) for name, column in columns.items()}
+            )
         if names and (held_clicks is not clicks or held_classes != classes):
             layer.face_color = [listed[number].colour for number in clicks.numbers.tolist()]
         self._held, chosen = (clicks, classes), listed.get(self._workspace.chosen)

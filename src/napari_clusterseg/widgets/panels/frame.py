@@ -153,7 +153,7 @@ class SessionPanel(Panel):
         self.viewer, self.workspace = session.viewer, session.workspace
         super().__init__(worker_of(session))
         self.follow([session.woke], self._wake)
-        self._farewells.append(partial(session.set_shown, id(self), False))
+        self._farewells.insert(0, partial(session.set_shown, id(self), False))  # once nothing listens any more
         session.set_shown(id(self), True)
         self._wake()
 
