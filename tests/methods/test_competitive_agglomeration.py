@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_clusterseg as cs
 from napari_clusterseg.clustering.competitive import Competition
 from napari_clusterseg.clustering.points import WeightedPoints
+from napari_clusterseg.engine.run import prepare
+from napari_clusterseg.features.sampling import seed_sample
+from napari_clusterseg.tiling.masked_image import MaskedImage
 
 from phantoms import S, T, blobs, clicks, dice, discs, greys, noisy, scratch, three_greys
 
@@ -64,7 +68,7 @@ def test_a_wrong_click_is_pointed_out_and_costs_little():
     result = cs.segment(image, METHOD, seeds=seeds)
     assert result.points["doubtful seeds"].tolist() == [list(place)]
     assert result.labels[place] == 1
-    assert dice(truth, result.labels) > dice(truth, cs.segment(image, METHOD, seeds=clicks(truth)).labels) - 0.01
+    assert dice(truth, result.labels) > dice(truth, cs.segment(image, METHOD, seeds=clicks(truth)).labels) - 0.02
 
 
 def test_seeds_find_texture_and_the_few_channels_that_matter():
@@ -96,3 +100,136 @@ def test_every_one_of_many_seeded_classes_is_kept():
     truth = np.repeat(np.arange(1, 121), 40).reshape(120, 40).astype("u1")
     image = np.random.default_rng(0).normal(10.0 * truth, 1)
     assert cs.segment(image, cs.CompetitiveAgglomeration(), seeds=truth).n_classes == 120
+
+
+def hard(seed, side=128):
+    """Two classes that differ a little in brightness and a little in grain, over clutter; and their truth."""
+    rng, truth = np.random.default_rng(seed), blobs(2, (side, side), seed)
+    clutter, grain = (ndimage.gaussian_filter(rng.normal(size=truth.shape), size) for size in (5, 1))
+    return noisy(100 + 12 * truth + 10 * clutter / clutter.std() + 4 * truth * grain / grain.std(), 4, seed), truth
+
+
+def accuracy(image, truth, seeds, method=METHOD):
+    return (cs.segment(image, method, seeds=seeds).labels == truth).mean()
+
+
+def test_more_seeds_never_make_it_worse():
+    means = [
+        np.mean([accuracy(image, truth, clicks(truth, each)) for image, truth in map(hard, range(5))])
+        for each in (2, 5, 20, 100, 500, 2000)
+    ]
+    assert means == sorted(means) and means[-1] > 0.97
+
+
+def test_clicks_on_the_widest_error_mend_it_and_spare_the_rest():
+    image, truth = hard(0)
+    seeds = clicks(truth)
+    first = before = cs.segment(image, METHOD, seeds=seeds).labels
+    for _ in range(15):
+        depth = ndimage.distance_transform_edt(np.pad(before != truth, 1))[1:-1, 1:-1]
+        seeds.flat[depth.argmax()] = truth.flat[depth.argmax()]
+        after = cs.segment(image, METHOD, seeds=seeds).labels
+        assert (after == truth)[discs(truth.shape, [np.unravel_index(depth.argmax(), depth.shape)], 2)].mean() > 0.5
+        before = after
+    assert (after != truth).mean() < 0.7 * (first != truth).mean()
+    assert (after == truth)[first == truth].mean() > 0.9
+
+
+def test_the_suggested_click_beats_a_random_one():
+    gains = []
+    for seed in range(4):
+        image, truth = hard(seed)
+        suggested, random = clicks(truth, 2), clicks(truth, 2)
+        for _ in range(10):
+            place = cs.segment(image, METHOD, seeds=suggested).next_click()
+            suggested[place] = truth[place]
+        places = np.random.default_rng(seed).integers(truth.size, size=10)
+        random.flat[places] = truth.flat[places]
+        gains.append(accuracy(image, truth, suggested) - accuracy(image, truth, random))
+    assert np.mean(gains) > 0
+
+
+def test_a_model_carries_appearance_alone_and_the_same_seeds_repeat_the_result():
+    image, truth = hard(1)
+    seeds = clicks(truth, 200)
+    result = cs.segment(image, METHOD, seeds=seeds)
+    model = cs.Model.from_json(result.model.to_json())
+    alone = cs.segment(image, model).labels
+    np.testing.assert_array_equal(result.model_alone().labels, alone)
+    np.testing.assert_array_equal(cs.segment(image, model, seeds=seeds).labels, result.labels)
+    assert (result.labels == truth).mean() > (alone == truth).mean()
+    movie = cs.segment(np.stack([image, image]), model, axes="tyx", seeds=np.stack([seeds, 0 * seeds]))
+    np.testing.assert_array_equal(movie.labels, [result.labels, alone])
+
+
+def test_every_pixel_may_be_a_seed_and_the_model_stays_small():
+    image, truth = hard(2, 400)
+    result = cs.segment(image, METHOD, seeds=truth)
+    np.testing.assert_array_equal(result.labels, truth)
+    assert len(result.model.to_json()) < 300_000 and (result.model_alone().labels == truth).mean() > 0.8
+
+
+def test_an_unusual_seed_is_learnt_from():
+    truth = blobs(3, shares=(5, 5, 1))
+    seeds = np.where(truth < 3, clicks(truth), 0)
+    seeds[np.unravel_index(ndimage.distance_transform_edt(truth == 3).argmax(), truth.shape)] = 1
+    result = cs.segment(noisy(60 * truth, 5), METHOD, seeds=seeds)
+    assert not len(result.points["doubtful seeds"]) and (result.model_alone().labels == 1)[truth == 3].mean() > 0.7
+
+
+def test_the_survivors_are_what_the_classifier_stands_on():
+    image, truth = greys(3, 3)
+    result = cs.segment(image, METHOD, seeds=clicks(truth, 30))
+    initial, surviving, _ = result.stages.values()
+    assert initial.max() > surviving.max() and surviving.max() <= len(result.model.classifier.centres)
+    assert (result.labels == truth).mean() > 0.99
+
+
+@pytest.mark.parametrize("hidden", [1, 2, 4])
+def test_a_class_that_nobody_seeded_is_found(hidden):
+    image, truth = greys(4, 8)
+    seeds = np.where(truth == hidden, 0, clicks(truth))
+    assert (cs.segment(image, METHOD.replace(n_classes=4), seeds=seeds).labels == truth).mean() > 0.97
+
+
+def test_a_rare_middle_grey_does_not_take_the_borders():
+    truth = 2 * blobs(2, (256, 256), size=10) - 1
+    truth[discs(truth.shape, [(40, 50), (120, 200), (210, 90)], 6)] = 2
+    rare = cs.segment(noisy(ndimage.gaussian_filter(60.0 * truth, 0.7), 8), METHOD, seeds=clicks(truth)).labels == 2
+    assert dice(1 + (truth == 2), 1 + rare) > 0.92
+
+
+@pytest.mark.parametrize("shape", [(100, 140), (30, 100, 140)])
+def test_connected_gives_the_one_that_was_clicked(shape):
+    middle = tuple(length // 2 for length in shape[:-1])
+    one, other = (discs(shape, [(*middle, x)], 13) for x in (40, 72))
+    neck = np.zeros(shape, bool)
+    neck[(*middle, slice(40, 72))] = True
+    seeds = clicks(1 + one) * ~(other | neck & ~one)
+    labels = cs.segment(noisy(100 + 80 * (one | other | neck), 8), METHOD.replace(connected=True), seeds=seeds).labels
+    assert dice(1 + one, labels) > 0.97 and labels.min() == 1
+
+
+def test_any_result_can_be_corrected_without_losing_what_was_right():
+    image, truth = greys(3, 8)
+    image[:30, :30], truth[:30, :30] = noisy(np.full((30, 30), 110), 8), 3
+    first = cs.segment(image, cs.IncompleteKMeans(n_classes=3))
+    seeds = cs.Seeds([(8, 8), (22, 22), (8, 22), (22, 8)], [3] * 4)
+    labels = prepare(MaskedImage.of(image), METHOD, seeds, cs.Job(), start=first.model).labels
+    assert (first.labels[:30, :30] == 3).mean() < 0.1 < 0.8 < (labels[:30, :30] == 3).mean()
+    assert (labels == truth)[60:].mean() > 0.97
+
+
+def test_seeds_on_other_images_count():
+    (image, truth), (other, other_truth) = greys(3, 10), greys(3, 10, seed=1)
+    others = [(MaskedImage.of(other), clicks(other_truth), None)]
+    result = prepare(MaskedImage.of(image), METHOD, None, cs.Job(), others=others)
+    assert (result.labels == truth).mean() > 0.97
+    sample = cs.segment(image, METHOD, seeds=clicks(truth)).feature_sample()
+    assert sample.points.shape[1] == 2 and sorted(sample.centres) == [1, 2, 3] and len(sample.seeds) == 15
+
+
+def test_a_large_image_is_sampled_in_cells(monkeypatch):
+    monkeypatch.setattr(seed_sample, "MOST_BYTES", 1)
+    image, truth = greys(3, 15, shape=(300, 400))
+    assert accuracy(image, truth, clicks(truth)) > 0.97

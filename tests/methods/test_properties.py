@@ -60,8 +60,12 @@ def test_any_input_gives_valid_labels(kind, seed, tmp_path):
     except ValueError as error:
         assert any(cause in str(error) for cause in CLEAR), error
         return
+    valid = valid & (result.labels > 0) if method.joins_seeds else valid
     np.testing.assert_array_equal(result.labels > 0, valid)
-    assert all(stage.shape == valid.shape and not stage[~valid].any() for stage in result.stages.values())
+    assert all(
+        stage.shape == valid.shape and (method.joins_seeds or not stage[~valid].any())
+        for stage in result.stages.values()
+    )
     assert all(np.isfinite(image_map).all() for image_map in result.maps.values())
     if not method.gives_regions:
         assert (np.array(list(result.model.names))[result.probabilities.argmax(axis=0)] == result.labels)[valid].all()

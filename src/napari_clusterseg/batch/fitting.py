@@ -8,7 +8,7 @@ import numpy as np
 from ..core.frozen import explain
 from ..core.image import Image
 from ..core.job import CancelledError, Job
-from ..engine.run import MultiImageFitter
+from ..engine.fitter import MultiImageFitter
 from ..methods.base import Method
 from ..model.model import Model, load_model
 from ..tiling.masked_image import MaskedImage

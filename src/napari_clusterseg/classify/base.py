@@ -8,8 +8,11 @@ from pydantic import PlainValidator
 
 from ..clustering.points import least_squares
 from ..core.cached import cached_property
+from ..core.frozen import Floats
 from ..core.tagged import WITH_KIND, Tagged
 from ..features.tile import FeatureTile
+from ..kernels import potts
+from ..kernels.memory import aligned
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing
 
@@ -20,6 +23,8 @@ IMPOSSIBLE = np.float32(1e30)  # the cost of a class number that is not in use
 class Costs:
     """The cost of each class at each pixel of a tile. Row r belongs to the class numbered r + 1."""
 
+    neighbour_share = 1.0  # of the vote's strength; less where the features have already pooled the neighbourhood
+
     def __init__(self, tile: FeatureTile) -> None:
         self.tile = tile
 
@@ -29,17 +34,21 @@ class Costs:
 
     def quantised(self, gain: float, most: int) -> np.ndarray:
         """As bytes: how far each cost is above the least, times `gain` and up to `most`."""
-        nats = self.nats()
-        return np.minimum(np.minimum(nats - nats.min(axis=0), most / gain) * gain + 0.5, most).astype(np.uint8)
+        out = aligned((nats := self.nats()).shape, np.uint8)
+        potts.quantise(nats, gain, most, out)
+        return out
 
     @cached_property
     def first_guess(self) -> np.ndarray:
         """The labels that Potts smoothing starts from."""
-        return self.tile.masked(self.nats().argmin(axis=0).astype(np.uint8) + 1)
+        potts.cheapest(self.nats(), labels := aligned((self.tile.batch.size,), np.uint8))
+        return self.tile.masked(labels)
 
 
 class Classifier(Tagged):
-    """What a fit learnt about its classes."""
+    """What a fit learnt about its classes. Where one is rare, it keeps the `shares` of all, by number from 1."""
+
+    shares: Floats | None = None
 
     @property
     def numbers(self) -> list[int]:
@@ -54,6 +63,10 @@ class Classifier(Tagged):
     @property
     def is_pointwise(self) -> bool:
         return True
+
+    @property
+    def has_a_share_for_each(self) -> bool:
+        return self.shares is None or len(self.shares) == self.numbers[-1]
 
     def takes(self, n_features: int) -> bool:
         return self.anchors.shape[1] == n_features

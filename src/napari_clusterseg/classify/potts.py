@@ -15,6 +15,7 @@ from .base import Costs
 
 _UNANIMOUS = 120  # what a whole neighbourhood weighs, such that weights and unary costs add within a byte
 _DECISIVE = _UNANIMOUS + 2  # a unary cost that no neighbourhood outweighs
+_COMMONER = 2  # times the share
 _PLANE_SWEEPS, _VOLUME_SWEEPS = 3, 2
 
 
@@ -25,8 +26,9 @@ def potts_halo(spacing: RelativeSpacing) -> Extent:
 class Potts:
     """The smoothing of one tile. `strength` is what a whole neighbourhood of another class costs, in nats."""
 
-    def __init__(self, costs: Costs, strength: float) -> None:
-        self.costs, self.strength, self.batch = costs, strength, costs.tile.batch
+    def __init__(self, costs: Costs, strength: float, shares: np.ndarray | None = None) -> None:
+        self.shares = shares
+        self.costs, self.strength, self.batch = costs, strength * costs.neighbour_share, costs.tile.batch
 
     @cached_property
     def _unary(self) -> np.ndarray:
@@ -48,7 +50,16 @@ class Potts:
         for _ in range(_sweeps(self.batch.relative_spacing) if self.strength else 0):
             labels, before = aligned(labels.shape, np.uint8), labels
             potts.icm_sweep(before, self._unary, offsets, weights, labels)
-        return labels
+        return labels if self.shares is None or not self.strength else self._without_rims(labels, offsets[weights > 0])
+
+    def _without_rims(self, labels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Between a dark and a bright class lie pixels of every grey, which a rare class must not take."""
+        assert self.shares is not None
+        shares, out = np.append(0, self.shares), labels.copy()
+        limits = np.where(has_commoner_pair(shares) & (shares > 0), _COMMONER * shares, np.inf)
+        if len(offsets):
+            potts.give_back_rims(labels, self.costs.tile.features[:3], offsets, limits, shares, out)
+        return out
 
     def probabilities(self, nats: np.ndarray, numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Of the classes `numbers` with these `nats`, given the neighbours' `labels`. A pixel's own label leads."""
@@ -56,6 +67,15 @@ class Potts:
         out, rewards = np.empty_like(nats), (weights * (self.strength / _UNANIMOUS)).astype(np.float32)
         potts.conditional_probabilities(nats, numbers, labels, offsets, rewards, out)
         return out
+
+
+def has_commoner_pair(shares: np.ndarray) -> np.ndarray:
+    """For each class, whether two others are so much commoner that it could be their rim."""
+    return _COMMONER * shares <= np.sort(np.append(0, shares))[-2]
+
+
+def rim_halo(spacing: RelativeSpacing) -> Extent:
+    return tuple(0 if math.isinf(length) else potts.RIM for length in spacing)
 
 
 def margin(probabilities: np.ndarray) -> np.ndarray:

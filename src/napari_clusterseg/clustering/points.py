@@ -10,6 +10,7 @@ from ..kernels.sums import add_up
 
 _DRAWS = np.random.default_rng(0).random((8, 256))
 _BINS = {1: 128, 2: 40, 3: 20}
+_FEW_FEATURES = 16  # of more, distances come from a product of matrices, which is quicker and less exact
 _CLOSE_ENOUGH = 2e-3  # the relative fall in squared error at which a start is judged
 
 
@@ -100,6 +101,9 @@ def least_squares(features: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def squared_distances(features: np.ndarray, centres: np.ndarray, shapes: np.ndarray | None = None) -> np.ndarray:
-    """As (cluster, point)."""
+    """As (cluster, point). `shapes` are each cluster's Mahalanobis matrix."""
+    if shapes is None and len(features) > _FEW_FEATURES:
+        lengths = np.einsum("fp,fp->p", features, features) + np.einsum("cf,cf->c", centres, centres)[:, None]
+        return np.maximum(lengths - 2 * centres @ features, 0)
     gaps = features - centres[:, :, None]
     return (gaps * (gaps if shapes is None else np.einsum("kab,kbp->kap", shapes, gaps))).sum(axis=1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ..core.job import Job
 from ..features.sampling.patch_sample import PatchSample
+from ..features.tile_cache import TileCache
 from ..tiling.masked_image import MaskedImage
 from ..tiling.resolution import coarsened
 
@@ -12,6 +13,7 @@ from ..tiling.resolution import coarsened
 class FitCache:
     """Keep one for as long as an image and its mask are unchanged, and a rerun skips what it can."""
 
+    tiles: TileCache = field(default_factory=TileCache)
     _coarse: dict[float, MaskedImage] = field(default_factory=dict)
     _patches: dict[tuple[object, ...], PatchSample] = field(default_factory=dict)
 

@@ -47,9 +47,9 @@ class Fit:
     ) -> "Fit":
         job.report("Fitting")
         options = method.feature_options
-        data = choose_features(images, options, method.colour_space, job)
+        data = choose_features(images, options, method.colour_space, job, bool(seeded))
         if (is_final := data.is_only_shading) and options.shading == "auto" and (method.n_classes or 0) > 1:
-            data = choose_features(images, options.replace(shading="off"), method.colour_space, job)
+            data = choose_features(images, options.replace(shading="off"), method.colour_space, job, bool(seeded))
         if seeded:
             result = method.fit_seeds(data, seeded, job)
         elif (values := _few_values(data, method)) is not None:
@@ -83,13 +83,12 @@ class Fit:
             job.note(f"Found {count} {'class' if count == 1 else 'classes'}.", "count")
         elif asked and count < asked:
             job.note(f"Found only {count} distinct classes, fewer than the {asked} asked for.", "count")
-        misfit = np.sort(misfits(data.sample, classifier))
         return Model(
             method=method,
             fitted_on=self.profile,
             extractor=data.extractor,
             classifier=classifier,
-            spread=float(misfit[int(_MOST * len(misfit))]) + _LEAST_SPREAD * float(data.sample.variance.sum()),
+            spread=result.spread or _spread(data.sample, classifier),
             classes=tuple(Class.numbered(number, result.names.get(number)) for number in classifier.numbers),
         )
 
@@ -97,6 +96,11 @@ class Fit:
 def misfits(sample: PixelSample, classifier: Classifier) -> np.ndarray:
     """Those of some of the sample's points."""
     return classifier.misfits(np.ascontiguousarray(sample.smooth[:, :: len(sample) // _MISFIT_POINTS + 1]))
+
+
+def _spread(sample: PixelSample, classifier: Classifier) -> float:
+    misfit = np.sort(misfits(sample, classifier))
+    return float(misfit[int(_MOST * len(misfit))]) + _LEAST_SPREAD * float(sample.variance.sum())
 
 
 def _few_values(data: TrainingData, method: Method) -> np.ndarray | None:

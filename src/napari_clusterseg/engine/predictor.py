@@ -1,22 +1,23 @@
 """A model prepared for one image: it turns any tile into labels, stages and maps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from ..classify.base import Classifier, Outputs
-from ..classify.potts import Potts, margin
+from ..classify.kernel import KernelClassifier, LocalTerm
+from ..classify.potts import Potts, margin, rim_halo
 from ..core.cached import cached_property
 from ..features.bias_field import BiasField
 from ..features.extractor import FeatureExtractor
-from ..features.sampling.patch_batch import PatchBatch
 from ..features.steps.ranks import Ranks
 from ..features.tile import FeatureTile
+from ..features.tile_cache import FeatureTiles, TileCache
 from ..methods.base import FINAL
 from ..model.model import Model
-from ..tiling.grid import Box, Extent, add
+from ..tiling.grid import Box, Extent, tile_halo
 from ..tiling.masked_image import MaskedImage
 from ..tiling.placed_seeds import PlacedSeeds
 from ..tiling.prepared_image import PreparedImage
@@ -33,6 +34,9 @@ class TilePredictor:
     model: Model
     bias_field: BiasField
     seeds: PlacedSeeds | None = None
+    local: LocalTerm | None = None
+    cache: TileCache | None = field(default=None, repr=False)
+    settled: Mapping[int, np.ndarray] = field(default_factory=dict, repr=False)  # labels of whole frames, before edits
     memory: dict[Box, dict[str, np.ndarray]] = field(default_factory=dict, repr=False)
 
     @property
@@ -48,9 +52,10 @@ class TilePredictor:
     @cached_property
     def halo(self) -> Extent:
         spacing = self.masked.relative_spacing
-        halo = add(self.extractor.halo(spacing), self.classifier.halo(spacing), self.model.method.halo(spacing))
-        # Even, so that the features of a flat tile are mostly a whole number of cache lines long.
-        return halo if min(halo) else tuple(reach + reach % 2 for reach in halo)
+        halos = [self.extractor.halo(spacing), self.classifier.halo(spacing), self.model.method.halo(spacing)]
+        # Costly features always have room for rims, since the fit computes them before it knows of any.
+        has_rims = self.classifier.shares is not None or self.extractor.is_costly
+        return tile_halo(*halos, rim_halo(spacing)) if has_rims else tile_halo(*halos)
 
     @property
     def identity(self) -> list[object]:
@@ -66,11 +71,28 @@ class TilePredictor:
         """The image, with `block` and its halo read once if the image is not in memory."""
         return self.masked.holding(block.grown(self.halo)) if self.masked.lazy else self.masked
 
+    @cached_property
+    def _features(self) -> FeatureTiles:
+        return FeatureTiles(self.masked, self.extractor, self.bias_field, self.halo, self.cache)
+
     def tile(self, box: Box, source: MaskedImage) -> FeatureTile:
-        tile = self.extractor.tile(PatchBatch.around(box, self.halo, source), self.bias_field)
+        tile = self._features.at(box, source)
         if not self.masked.lazy and self.masked.size <= _MOST_REMEMBERED:
             tile.memory = self.memory.setdefault(box, {})
         return tile
+
+    @cached_property
+    def _seed_order(self) -> tuple[np.ndarray, np.ndarray]:
+        """The seeds by frame and row, so that a tile need not look at a million."""
+        assert self.seeds
+        keys = self.seeds.where[:, 0] * self.masked.shape[1] + self.seeds.where[:, 2]
+        return (order := np.argsort(keys, kind="stable")), keys[order]
+
+    def seeds_near(self, box: Box) -> PlacedSeeds:
+        assert self.seeds
+        (order, keys), height = self._seed_order, self.masked.shape[1]
+        first, last = np.searchsorted(keys, box.frame * height + np.clip((box.start[1], box.stop[1]), 0, height))
+        return self.seeds.only(order[first:last])
 
     def outputs(self, tile: FeatureTile) -> Outputs:
         return _TileOutputs(self, tile).by_name()
@@ -90,12 +112,17 @@ class _TileOutputs:
 
     def __init__(self, predictor: TilePredictor, tile: FeatureTile) -> None:
         self.predictor, self.tile, self.model = predictor, tile, predictor.model
-        method, costs = self.model.method, predictor.classifier.costs(tile)
+        method, classifier = self.model.method, predictor.classifier
+        costs = (
+            classifier.costs(tile, predictor.local)
+            if isinstance(classifier, KernelClassifier)
+            else classifier.costs(tile)
+        )
         if predictor.extractor.find(Ranks):
             self.potts = Potts(costs, 0)
             self.stages: Outputs = dict.fromkeys(method.stages, self.potts.smoothed)
         else:
-            self.potts = Potts(costs, method.vote_strength)
+            self.potts = Potts(costs, method.vote_strength, classifier.shares)
             self.stages = method.label(self.potts)
 
     def by_name(self) -> Outputs:
@@ -110,7 +137,13 @@ class _TileOutputs:
         }
 
     def _edited(self, stage: str) -> np.ndarray:
-        labels = self.stages[stage]()
+        settled, batch = self.predictor.settled.get(self.tile.batch.box.frame), self.tile.batch
+        if stage == FINAL and settled is not None and len(batch.corners) == 1:
+            labels = settled[
+                np.ix_(*(at.ravel().clip(0, n - 1) for at, n in zip(batch.coordinates(), settled.shape, strict=True)))
+            ].ravel()
+        else:
+            labels = self.stages[stage]()
         return self.model.edited_labels(labels, self.tile.smooth) if self.model.edits else labels
 
     @cached_property
@@ -119,6 +152,7 @@ class _TileOutputs:
         seeds, batch = self.predictor.seeds, self.tile.batch
         if not seeds or len(batch.corners) > 1:
             return np.empty(0, int), np.empty(0, np.uint8)
+        seeds = self.predictor.seeds_near(batch.box)
         inside = seeds.inside(batch.box)
         index = np.ravel_multi_index(tuple((seeds.where[inside, 1:] - batch.box.start).T), batch.dims[1:])
         valid = slice(None) if self.tile.valid is None else self.tile.valid[index]

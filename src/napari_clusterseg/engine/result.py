@@ -23,8 +23,10 @@ from .assembler import TileAssembler
 from .cleanup import pixel_size_of
 from .enlarging import EnlargingAssembler
 from .fitting import Fit
+from .inspection import FeatureSample, feature_sample, least_sure
 from .predictor import TilePredictor
 from .regions import RegionTree
+from .seeded_components import joined_to_seeds
 from .splitting import split_centres
 
 
@@ -66,6 +68,8 @@ class Result:
         cls, predictor: TilePredictor, original: MaskedImage, fit: Fit | None, job: Job, tree: RegionTree | None = None
     ) -> "Result":
         method = predictor.model.method
+        if method.joins_seeds:
+            predictor = joined_to_seeds(predictor, job)
         if not method.gives_regions:
             assembler = EnlargingAssembler.around(TileAssembler(predictor), original).with_predictor(predictor, job)
             return cls(assembler, job.take_notes(), fit)
@@ -168,6 +172,26 @@ class Result:
         whole = self.assembler.predictor
         predictor = TilePredictor(PreparedImage.by(whole.masked.preparation, masked), whole.model, whole.bias_field)
         return replace(self, assembler=self.assembler.working.with_predictor(predictor, Job()), _arrays={})
+
+    def model_alone(self, job: Job | None = None) -> "Result":
+        """What the model gives this image without the seeds' local effect, as it would give any other in a batch."""
+        predictor = replace(self.assembler.predictor, seeds=None, local=None, settled={})
+        return Result(self.assembler.with_predictor(predictor, job or Job()), self.notes)
+
+    def next_click(self, job: Job | None = None) -> tuple[int, ...]:
+        """Where one more seed would help most, in the labels' axes: the middle of the widest doubt."""
+        place = self._on_own_grid(least_sure(self._of_classes, job or Job()))
+        return tuple(int(place["tzyx".index(axis)]) for axis in self.image.label_axes)
+
+    def feature_sample(self, job: Job | None = None) -> FeatureSample:
+        """Some thousands of pixels and the seeds in feature space, with their classes, for a plot."""
+        return feature_sample(self._of_classes, job or Job())
+
+    @property
+    def _of_classes(self) -> TilePredictor:
+        if self.model.method.gives_regions:
+            raise ValueError("Connected regions are not classes. Turn Connected off.")
+        return self.assembler.predictor
 
     @property
     def can_recut(self) -> bool:

@@ -1,29 +1,29 @@
 """`segment` and `fit`: the way in for Python, the widgets and the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..classify.kernel import KernelClassifier, LocalTerm
 from ..core.image import Image
 from ..core.job import Job
-from ..features.choosing.shading import with_bias_fields
 from ..features.sampling.patch_sample import PatchSample
-from ..features.sampling.sampler import Sampler
-from ..features.sampling.seed_sample import SeededImage
 from ..features.steps.ranks import Ranks
+from ..features.tile_cache import TileCache
 from ..methods.base import FINAL, Method
 from ..model.model import Model
-from ..model.profile import InputProfile
+from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
-from ..tiling.placed_seeds import PlacedSeeds, place
+from .applying import applied
 from .cache import FitCache
-from .fitting import Fit, misfits
-from .predictor import UNLIKE, TilePredictor
-from .preparing import Input, applied_input, check_same_gain, first_input, further_input
+from .fitter import MultiImageFitter, placed_seeds
+from .fitting import Fit
+from .predictor import TilePredictor
+from .preparing import Input
 from .result import Result
 
-_MUCH_UNLIKE = 0.25  # the share of an image that may resemble no class before a note says so
+Other = tuple[MaskedImage, Any, FitCache | None]  # another image, its seeds and its cache
 
 
 def segment(
@@ -60,45 +60,55 @@ def segment(
     masked = MaskedImage.of(image, axes, spacing, mask)
     if not axes and not (isinstance(image, Image) and image.axes) and len(masked.image.axes) > 2:
         job.note(f"The axes were taken to be {masked.image.axes!r}. Pass axes= if they are not.")
-    result = prepare(masked, method, seeds, job)
+    cache = FitCache()
+    result = prepare(masked, method, seeds, job, cache)
     result.compute([FINAL], job)
+    cache.tiles.close()  # or every result that the caller keeps would hold its features
     return result
 
 
-def prepare(masked: MaskedImage, plan: Method | Model, seeds: Any, job: Job, cache: FitCache | None = None) -> Result:
-    """Everything short of labelling."""
-    method, cache = _method_of(plan), cache or FitCache()
+def prepare(
+    masked: MaskedImage,
+    plan: Method | Model,
+    seeds: Any,
+    job: Job,
+    cache: FitCache | None = None,
+    others: Sequence[Other] = (),
+    start: Model | None = None,
+) -> Result:
+    """Everything short of labelling. The seeds of `others` count too, and all go on from the classes of `start`."""
+    method = _method_of(plan)
     for note in masked.image.notes:
         job.note(note)
-    placed = _placed(seeds, masked, method, job)
     if isinstance(plan, Model) and plan.extractor and not method.belongs_to_image:
-        return _applied(plan, applied_input(masked, plan, cache, job), placed, job)
-    given, profile = first_input(masked, method, cache, job)
-    placed = given.on_working_grid(placed)
-    fitted = Fit.of([given.patches], profile, method, job, [SeededImage(given.prepared, placed)] if placed else [])
+        placed = placed_seeds(seeds, masked, method, job)
+        return Result.of(applied(plan, masked, placed, cache or FitCache(TileCache(0)), job), masked, None, job)
+    fitter = MultiImageFitter(method, 1, job)
+    given = fitter.add(masked, seeds, cache)
+    own = next(iter(fitter.seeded), None)
+    inputs = [given, *(fitter.add(*other) for other in others)]
+    if start:
+        for image in fitter.seeded:
+            image.guess = _labels_by(start, inputs[image.position], job)
+    fitted = fitter.fit()
     if fitted.fitted.extractor.find(Ranks) and given.patches.size < given.prepared.size and not masked.lazy:
         # Each value is a class, however rare, so all must be seen.
-        fitted = Fit.of([PatchSample.of(given.prepared, job, method.bleaching, whole=True)], profile, method, job)
-    predictor = TilePredictor(given.prepared, fitted.model(job), fitted.fitted.sampler.bias_fields[0], placed)
+        fitted = Fit.of(
+            [PatchSample.of(given.prepared, job, method.bleaching, whole=True)], fitted.profile, method, job
+        )
+    model, local = fitted.model(job), None
+    if own and fitted.result.seeds and isinstance(model.classifier, KernelClassifier):
+        local = LocalTerm.of(model.classifier, fitted.result.seeds, given.prepared.relative_spacing)
+    bias_field, tiles = fitted.fitted.sampler.bias_fields[0], cache.tiles if cache else None
+    predictor = TilePredictor(given.prepared, model, bias_field, own.seeds if own else None, local, tiles)
     return Result.of(predictor, masked, fitted, job)
 
 
-def _applied(model: Model, given: Input, seeds: PlacedSeeds | None, job: Job) -> Result:
-    assert model.extractor and model.classifier
-    if seeds := given.on_working_grid(seeds):
-        seeds = seeds.named_as(model.names)
-        seeds = seeds._replace(numbers=np.array(list(map(model.origin_of, range(256))), np.uint8)[seeds.numbers])
-        if not seeds.numbers.all():
-            job.note(f"{np.sum(seeds.numbers == 0)} of the seeds have a class that the model lacks, and had no effect.")
-            seeds = seeds.only(seeds.numbers > 0)
-    sampler = with_bias_fields(Sampler.of([given.patches]), model.extractor)
-    if len(sample := sampler.sample(model.extractor)):
-        intensity = model.extractor.intensity
-        outside = ((sample.stored < intensity.low) | (sample.stored > intensity.high)).any(axis=1).mean()
-        unlike = np.mean(misfits(sample, model.classifier) > UNLIKE * model.spread)
-        if (share := unlike if model.method.value_range else max(outside, unlike)) > _MUCH_UNLIKE:
-            job.note(f"This image is far from what the model was fitted on: {share:.0%} of it resembles no class.")
-    return Result.of(TilePredictor(given.prepared, model, sampler.bias_fields[0], seeds), given.original, None, job)
+def _labels_by(model: Model, given: Input, job: Job) -> Callable[[Box], np.ndarray]:
+    """The labels that `model` gives any box of the working grid."""
+    quiet = job.child(quiet=True)
+    result = prepare(given.prepared.plain, model, None, quiet)
+    return lambda box: result.part([FINAL], box, quiet)[FINAL]
 
 
 def fit(
@@ -125,43 +135,7 @@ def fit(
     return pool.model()
 
 
-class MultiImageFitter:
-    """Takes a share of each of `size` images, one at a time, and fits a model on them all."""
-
-    def __init__(self, method: Method, size: int, job: Job) -> None:
-        self._method, self._size, self._job = method, size, job
-        self._profile: InputProfile | None = None
-        self._samples: list[PatchSample] = []  # and not the images, which would then all stay in memory
-        self._seeded: list[SeededImage] = []
-
-    def add(self, masked: MaskedImage, seeds: Any = None) -> None:
-        method, job = self._method, self._job
-        placed = _placed(seeds, masked, method, job)
-        if self._profile:
-            given = further_input(masked, method, self._samples[0].channels, self._profile, FitCache(), job, self._size)
-        else:
-            given, self._profile = first_input(masked, method, FitCache(), job, self._size)
-        if placed := given.on_working_grid(placed):
-            placed = placed.named_as({n: name for other in self._seeded for n, name in other.seeds.names.items()})
-            self._seeded.append(SeededImage(given.prepared, placed, len(self._samples)))
-        self._samples.append(given.patches)
-
-    def model(self) -> Model:
-        assert self._profile
-        if self._method.belongs_to_image:
-            return Model(method=self._method)
-        if self._method.normalise == "auto" and not self._profile.landmarks and not self._seeded:
-            check_same_gain(self._samples)
-        return Fit.of(self._samples, self._profile, self._method, self._job, self._seeded).model(self._job)
-
-
 def _method_of(plan: Method | Model) -> Method:
     if not isinstance(plan, Method | Model):
         raise ValueError(f"Expected a method, such as cs.IncompleteKMeans(), or a model, but got {plan!r}.")
     return plan.method if isinstance(plan, Model) else plan
-
-
-def _placed(seeds: Any, masked: MaskedImage, method: Method, job: Job) -> PlacedSeeds | None:
-    if seeds is not None and not method.takes_seeds:
-        raise ValueError(f"{type(method).__name__} takes no seeds. Use CompetitiveAgglomeration, or drop them.")
-    return place(seeds, masked, job)

@@ -45,6 +45,10 @@ class FeatureExtractor(Frozen):
     def is_pointwise(self) -> bool:
         return all(step.is_pointwise for step in self.steps)
 
+    @property
+    def is_costly(self) -> bool:
+        return any(step.is_costly for step in self.steps)
+
     def find(self, kind: type[SomeStep]) -> SomeStep | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.cached import cached_property
+from ..tiling.grid import Extent, inner
 from .bias_field import EVEN, BiasField
 from .filters import blur
 from .sampling.patch_batch import PatchBatch
@@ -27,6 +28,15 @@ class FeatureTile:
 
     def with_features(self, features: np.ndarray) -> "FeatureTile":
         return FeatureTile(self.batch, features, self.valid, self.smoothing, self.bias_field, self.memory)
+
+    def cropped(self, rim: Extent) -> "FeatureTile":
+        """With `rim` cut from its halo, and with no features yet."""
+        valid = self.valid
+        if valid is not None:
+            valid = valid.reshape(self.batch.dims)[inner(self.batch.dims[1:], rim)].ravel()
+        return FeatureTile(
+            self.batch.cropped(rim), self.features[:0], valid, self.smoothing, self.bias_field, self.memory
+        )
 
     def masked(self, values: np.ndarray) -> np.ndarray:
         """`values` with 0 at the pixels that are not valid."""

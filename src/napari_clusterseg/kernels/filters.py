@@ -66,3 +66,22 @@ def ridges(feature: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, sign: 
                 spread = root(half * half + ab * ab)
                 along = maximum(mean - spread, spread - mean)
                 store(out, i, maximum(load(out, i), mean + spread - along * 0.5))
+
+
+@kernel
+def structure_tensor(feature: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    """From the gradients a and b along two `offsets`: a² − b², 2ab and a² + b²."""
+    for i in range(0, len(feature), WIDTH):
+        a = load(feature, i + offsets[0]) - load(feature, i - offsets[0])
+        b = load(feature, i + offsets[1]) - load(feature, i - offsets[1])
+        store(out, (0, i), a * a - b * b)
+        store(out, (1, i), a * b * 2)
+        store(out, (2, i), a * a + b * b)
+
+
+@kernel
+def anisotropy(tensor: np.ndarray) -> None:
+    """Put in the first row the difference of the tensor's eigenvalues over their sum."""
+    for i in range(0, tensor.shape[1], WIDTH):
+        a, b = load(tensor, (0, i)), load(tensor, (1, i))
+        store(tensor, (0, i), root(a * a + b * b) / (load(tensor, (2, i)) + 1e-10))

@@ -121,6 +121,22 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def load_within(_: Any, array: Any, index: Any) -> Any:
+    """SHORT lanes that lie wholly within a flat array. With no ends to mind, a loop keeps its sums in registers."""
+    lanes = Lanes(array.dtype, SHORT)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = context.make_array(array)(context, builder, arguments[0])
+        start = context.cast(builder, arguments[1], index, types.intp)
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, builder.add(start, start.type(SHORT - 1)), values.nitems)
+        pointer = builder.bitcast(builder.gep(values.data, [start]), context.get_value_type(lanes).as_pointer())
+        return builder.load(pointer, align=1)
+
+    return (lanes(array, index), generate) if array.layout == "C" else None
+
+
+@intrinsic
 def transpose(_: Any, values: Any, start: Any, stride: Any, out: Any, column: Any) -> Any:
     """Turn SHORT runs of SHORT `values`, `stride` apart, into the columns of `out` from `column` on."""
     lanes, place = Lanes(values.dtype, SHORT), types.UniTuple(types.intp, 2)

@@ -6,6 +6,8 @@ from .jit import kernel
 from .lanes import WIDTH, exp, fill, minimum, where
 from .moves import load, store
 
+RIM = 3  # pixels
+
 
 @kernel
 def icm_sweep(
@@ -76,3 +78,61 @@ def conditional_probabilities(
             store(out, (row, i), odds)
         for row in range(len(nats)):
             store(out, (row, i), where(own == 0, 0, load(out, (row, i)) / total))
+
+
+@kernel
+def cheapest(nats: np.ndarray, out: np.ndarray) -> None:
+    """The number, from 1, of the row with the least cost."""
+    for i in range(0, len(out), WIDTH):
+        least, label = load(nats, (0, i)), fill(np.uint8(1))
+        for row in range(1, len(nats)):
+            cost = load(nats, (row, i))
+            least, label = minimum(cost, least), where(cost < least, row + 1, label)
+        store(out, i, label)
+
+
+@kernel
+def quantise(nats: np.ndarray, gain: float, most: int, out: np.ndarray) -> None:
+    """How far each cost is above the least, times `gain` and up to `most`, rounded."""
+    for i in range(0, nats.shape[1], WIDTH):
+        least = load(nats, (0, i))
+        for row in range(1, len(nats)):
+            least = minimum(load(nats, (row, i)), least)
+        for row in range(len(nats)):
+            store(out, (row, i), minimum((load(nats, (row, i)) - least) * gain + 0.5, most))
+
+
+@kernel
+def give_back_rims(
+    labels: np.ndarray,
+    features: np.ndarray,
+    offsets: np.ndarray,
+    limits: np.ndarray,
+    shares: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Give each thin rim of mixed values to the likelier of the two classes that it parts.
+
+    That is where both their `shares` reach the rim's own entry in `limits`. `out` starts as a copy of `labels`.
+    """
+    widest, highest = RIM * np.abs(offsets).max(), shares.max()
+    for i in range(widest, len(labels) - widest):
+        own = labels[i]
+        if limits[own] > highest:
+            continue
+        for offset in offsets:
+            back = ahead = 1
+            while back < RIM and labels[i - back * offset] == own:
+                back += 1
+            while back + ahead <= RIM and labels[i + ahead * offset] == own:
+                ahead += 1
+            j, k = i - back * offset, i + ahead * offset
+            if labels[j] == labels[k] or min(shares[labels[j]], shares[labels[k]]) < limits[own]:
+                continue
+            between = leaning = np.float32(0)
+            for row in range(len(features)):
+                to_j, to_k = features[row, j] - features[row, i], features[row, k] - features[row, i]
+                between, leaning = between + to_j * to_k, leaning + to_j * to_j - to_k * to_k
+            if between < 0:
+                out[i] = labels[j] if leaning < 0 else labels[k]
+                break

@@ -15,7 +15,7 @@ from ..core.seeds import MAX_CLASSES
 from ..core.settings import documented
 from ..features.choosing.training_data import TrainingData
 from ..features.options import FeatureOptions
-from ..features.sampling.seed_sample import SeededImage
+from ..features.sampling.seed_sample import SeededImage, SeedSample
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing
 
@@ -31,6 +31,9 @@ class FitResult:
     merge_costs: np.ndarray | None = None  # of the merge that leaves 1, 2, ... clusters
     fixed_count: int | None = None  # where seeds or the image's few values settle it, whatever was asked
     own_count: int | None = None  # where the method finds it, in place of the shared rule
+    spread: float | None = None  # where it is not that of the sample
+    seeds: SeedSample | None = None  # of the first image, for the local term
+    across: SeedSample | None = None  # a sample of the features, where the method has taken its own
     names: Mapping[int, str] = field(default_factory=dict)
     points: Callable[[], dict[str, np.ndarray]] = field(default=dict)  # rows of (frame, z, y, x) worth showing
 
@@ -76,6 +79,11 @@ class Method(FeatureOptions):
     @property
     def gives_regions(self) -> bool:
         """Whether labels are connected regions, each with a number of its own, in place of classes."""
+        return False
+
+    @property
+    def joins_seeds(self) -> bool:
+        """Whether each class keeps only what is joined to its seeds."""
         return False
 
     @property

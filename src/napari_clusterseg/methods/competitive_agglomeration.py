@@ -1,27 +1,31 @@
 """Seeded competitive agglomeration. docs/methods/competitive-agglomeration.md has the algorithm."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from ..classify.base import Outputs
+from ..classify.kernel import KernelCosts
 from ..classify.nearest_centre import CentreCosts, NearestCentre, rank
 from ..classify.potts import Potts
 from ..classify.subspace import NearestSubspace
 from ..clustering.competitive import Competition, Outcome, with_seeds
-from ..clustering.diagonal_lda import means_of
+from ..clustering.kernel_ridge import class_means
 from ..clustering.points import WeightedPoints, nearest, squared_distances
 from ..clustering.ward import Dendrogram
 from ..core.frozen import setting
 from ..core.job import Job
+from ..core.seeds import MAX_CLASSES
 from ..features.choosing.class_count import count_classes
 from ..features.choosing.training_data import TrainingData
-from ..features.sampling.seed_sample import SeededImage, seed_features
+from ..features.sampling.seed_sample import SeededImage, SeedSample
 from .base import FINAL, FitResult, Method
 from .centres import converge, histogram
-from .seeded import learn_prototypes, with_rest
+from .seed_fit import fit_kernel, seed_samples
+from .unseeded_classes import rest_examples
 
 
 class CompetitiveAgglomeration(Method):
@@ -39,6 +43,12 @@ class CompetitiveAgglomeration(Method):
         "vote_strength": 0,
     }
 
+    connected: bool = setting(
+        False,
+        "Connected",
+        "Keep of each class only what is joined to its seeds, to get one organ, lesion or cell.",
+        basic=True,
+    )
     initial_clusters: int = setting(15, "Initial clusters", "How many clusters enter the competition.", ge=1, le=255)
     competition: float = setting(
         3.0, "Competition", "How hard large clusters pull pixels from small ones. 0 is fuzzy c-means.", ge=0, le=100
@@ -55,10 +65,13 @@ class CompetitiveAgglomeration(Method):
         "that the image shows. Off keeps the survivors as they are.",
     )
 
-    def _competition(self, job: Job) -> Competition:
+    @property
+    def joins_seeds(self) -> bool:
+        return self.connected
+
+    @property
+    def contest(self) -> Competition:
         if self.refine:
-            if self.distance == "subspace":
-                job.note("The subspace distance needs Refine off, and was not used.")
             return Competition(self.competition, min(30, self.max_iterations), 0.005, 0.05)
         return Competition(self.competition, self.max_iterations, 0.005, 0.001, self.distance == "subspace")
 
@@ -71,12 +84,14 @@ class CompetitiveAgglomeration(Method):
         return self._starting_count() == other._starting_count()
 
     def fit(self, data: TrainingData, job: Job) -> FitResult:
+        if self.refine and self.distance == "subspace":
+            job.note("The subspace distance needs Refine off, and was not used.")
         sample, cells = data.sample, histogram(data.sample)
         points = cells.sqrt_weighted() if self.refine else cells
         count = self._starting_count()
         # With no competition to clear away a poor start, the start has to be good.
         initial = points.quantised(count, rounds=0) if self.competition else points.best_centres(count, 10)[0]
-        outcome = self._competition(job).run(points, initial)
+        outcome = self.contest.run(points, initial)
         self.note_if_unconverged(outcome.converged or self.refine, job)
         tree = Dendrogram.of(WeightedPoints.of(outcome.centres.T, outcome.sizes))
         stages = dict(zip(self.stages, (initial, np.unique(outcome.centres, axis=0)), strict=False))
@@ -91,53 +106,47 @@ class CompetitiveAgglomeration(Method):
         return FitResult(cut, merge_costs=tree.costs[::-1], own_count=None if self.refine else len(outcome.centres))
 
     def fit_seeds(self, data: TrainingData, seeded: Sequence[SeededImage], job: Job) -> FitResult:
-        doubtful = np.empty((0, 4), int)
-        if self.refine:
-            contest = Competition(min(self.competition, 1.0), min(8, self.max_iterations), 0.05)
-            data, classifier, doubtful = learn_prototypes(data, list(seeded), contest, job)
-        else:
-            classifier = self._partially_supervised(data, seeded, job)
+        result = fit_kernel(self, data, seeded, job) if self.refine else self._partially_supervised(data, seeded, job)
         axes = ["tzyx".index(axis) for axis in seeded[0].masked.image.label_axes]
-        for place in doubtful:
+        for place in result.points()["doubtful seeds"]:
             job.note(
-                f"The seed at {tuple(place[axes].tolist())} looks like another class, and was not learnt from. "
-                "If it is right, add another like it."
+                f"The seed at {tuple(place[axes].tolist())} looks like another class, so it acts only where it lies. "
+                "If the model should learn from it, add another like it."
             )
         names = {number: name for image in seeded for number, name in image.seeds.names.items()}
-        given = {int(number) for image in seeded for number in np.unique(image.seeds.numbers)}
-        names |= dict.fromkeys(set(classifier.numbers) - given, "the rest")
-        return FitResult(
-            lambda *_: classifier,
-            data,
-            fixed_count=len(classifier.numbers),
-            names=names,
-            points=lambda: {"doubtful seeds": doubtful},
-        )
+        return replace(result, names={**result.names, **names})
 
-    def _partially_supervised(self, data: TrainingData, seeded: Sequence[SeededImage], job: Job) -> NearestCentre:
+    def _partially_supervised(self, data: TrainingData, seeded: Sequence[SeededImage], job: Job) -> FitResult:
         """The paper's form: each class's seeds are fixed in one cluster, and the other clusters are free."""
-        sample, cells = data.sample, histogram(data.sample)
-        every = np.full(len(sample.smooth), True)
-        found = seed_features(data.extractor, data.sampler, seeded, job)
-        seeds, numbers = with_rest(found, sample.smooth, every, count_classes(data))
+        sample, cells, names = data.sample, histogram(data.sample), {}
+        seeds, numbers, _ = SeedSample.joined(seed_samples(self, data, seeded, job)[0])
+        if (numbers == numbers[0]).all():
+            rest, number = rest_examples(seeds, sample.smooth.T, count_classes(data)), int(numbers[0]) % MAX_CLASSES + 1
+            seeds, names = np.vstack([seeds, sample.smooth.T[rest]]), {number: "the rest"}
+            numbers = np.append(numbers, np.full(len(rest), number, np.uint8))
         named, classes = np.unique(numbers, return_inverse=True)
         free = max(0, self._starting_count() - len(named)) if self.competition else 0
-        initial = np.vstack([means_of(seeds, classes), cells.kmeans_plus_plus(free)])
+        initial = np.vstack([class_means(seeds, classes, np.ones(len(seeds))), cells.kmeans_plus_plus(free)])
         points, allowed = with_seeds(cells, seeds, np.ones(len(seeds)), np.arange(len(initial))[:, None] == classes)
-        outcome = self._competition(job).run(points, initial, allowed=allowed, protected=len(named))
+        outcome = self.contest.run(points, initial, allowed=allowed, protected=len(named))
         self.note_if_unconverged(outcome.converged, job)
         owners = named[squared_distances(outcome.centres.T, initial[: len(named)]).argmin(axis=0)]
         owners[: len(named)] = named
         stages = dict(zip(self.stages, (initial, outcome.centres), strict=False))
-        return _classifier(
-            outcome, np.argsort(owners, kind="stable"), owners, rank(outcome.centres, sample).noise, stages
-        )
+        order, noise = np.argsort(owners, kind="stable"), rank(outcome.centres, sample).noise
+        classifier = _classifier(outcome, order, owners, noise, stages)
+        no_doubts = {"doubtful seeds": np.empty((0, 4), int)}
+        return FitResult(lambda *_: classifier, fixed_count=len(named), names=names, points=lambda: no_doubts)
 
     def label(self, potts: Potts) -> Outputs:
         costs, tile = potts.costs, potts.costs.tile
-        assert isinstance(costs, CentreCosts)
 
         def clusters(stage: str) -> np.ndarray:
+            if isinstance(costs, KernelCosts):
+                classifier = costs.classifier
+                centres = classifier.initial if stage == self.stages[0] else classifier.centres
+                return tile.masked(nearest(classifier.scaled(tile.features), centres) + 1)
+            assert isinstance(costs, CentreCosts)
             return tile.masked(nearest(tile.smooth, costs.centres.stages[stage]) + 1)
 
         return {**{stage: partial(clusters, stage) for stage in self.stages[:-1]}, FINAL: potts.smoothed}

@@ -63,7 +63,7 @@ class Model(Frozen):
             fits = self.classifier.takes(self.extractor.n_features) and widths <= {self.extractor.n_features}
         else:
             fits = self.extractor is self.classifier
-        if not fits:
+        if not fits or (self.classifier and not self.classifier.has_a_share_for_each):
             raise ValueError("its centres do not fit its features")
         if not self.method.gives_regions and sorted(self._numbers[-1]) != [entry.number for entry in self.classes]:
             raise ValueError("its classes do not fit its centres")

@@ -59,6 +59,12 @@ def widest(*extents: Extent) -> Extent:
     return tuple(map(max, zip(*extents, strict=True)))
 
 
+def tile_halo(*extents: Extent) -> Extent:
+    """Their sum. That of a plane is even, so that a tile's features are mostly a whole number of cache lines long."""
+    halo = add(*extents)
+    return halo if min(halo) else tuple(reach + reach % 2 for reach in halo)
+
+
 def cell_shape(shape: Extent, pixels: int) -> Extent:
     """Sides, powers of two, of a compact cell of at most about `pixels` that suits an image of `shape`."""
     sides, filled = [1, 1, 1], 1

@@ -20,21 +20,26 @@ _SECOND_LOOK = 16  # times the usual sample, for images that seem to hold nothin
 
 
 def choose_features(
-    images: Sequence[PatchSample], options: FeatureOptions, colour_space: str, job: Job
+    images: Sequence[PatchSample], options: FeatureOptions, colour_space: str, job: Job, for_seeds: bool = False
 ) -> TrainingData:
-    """The training data of like images. `colour_space` serves where colours are not stains."""
+    """The training data of like images. `colour_space` serves where colours are not stains.
+
+    Features `for_seeds` stay close to the channels, since the seeds will choose among their patterns.
+    """
     weights, channels = options.channel_weights, images[0].channels
     if weights and (len(weights) != channels or not any(weights)):
         raise ValueError(f"channel_weights={weights} needs a weight for each of {channels} channels, not all 0.")
-    data = _chosen(Sampler.of(images), options, colour_space, job)
+    data = _chosen(Sampler.of(images), options, colour_space, job, for_seeds)
     if not data or (data.sample.blank and sum(image.size for image in images) > len(data.sample)):
-        data = _chosen(Sampler.of(images, _SECOND_LOOK), options, colour_space, job)
+        data = _chosen(Sampler.of(images, _SECOND_LOOK), options, colour_space, job, for_seeds)
     if not data:
         raise ValueError("Nothing is left to segment: every pixel is NaN, infinite or masked out.")
     return data
 
 
-def _chosen(sampler: Sampler, options: FeatureOptions, colour_space: str, job: Job) -> TrainingData | None:
+def _chosen(
+    sampler: Sampler, options: FeatureOptions, colour_space: str, job: Job, for_seeds: bool
+) -> TrainingData | None:
     """None if the sample holds nothing finite."""
     is_colour, weights, differ_by = _is_colour(sampler.images[0], options), options.channel_weights, options.differ_by
     scaled = _scaled(sampler, options, together=is_colour or not options.balance)
@@ -43,14 +48,20 @@ def _chosen(sampler: Sampler, options: FeatureOptions, colour_space: str, job: J
     job.check()
     data = shading.flat_field_corrected(scaled, options)
     job.check()
-    if differ_by in ("auto", "texture") and (found := patterns.texture(data, is_colour, weights, differ_by != "auto")):
+    if (
+        not for_seeds
+        and differ_by in ("auto", "texture")
+        and (found := patterns.texture(data, is_colour, weights, differ_by != "auto"))
+    ):
         return found
-    if differ_by in ("auto", "thin") and (
-        found := patterns.lines(data, scaled.sample, is_colour, weights, differ_by != "auto")
+    if (
+        not for_seeds
+        and differ_by in ("auto", "thin")
+        and (found := patterns.lines(data, scaled.sample, is_colour, weights, differ_by != "auto"))
     ):
         return found
     job.check()
-    may_be_stained = is_colour and differ_by == options.colour == "auto" and colour_space == "cone"
+    may_be_stained = not for_seeds and is_colour and differ_by == options.colour == "auto" and colour_space == "cone"
     if differ_by == "stain" or (may_be_stained and stains.looks_stained(scaled.sample)):
         note = "Classes differ by stain: pixels are compared by optical density."
         data = data.then(*stains.stain_steps(data.sample), note=note)
@@ -58,7 +69,7 @@ def _chosen(sampler: Sampler, options: FeatureOptions, colour_space: str, job: J
         space = colour_space if options.colour == "auto" else options.colour
         data = data.then(ColourSpace.model_validate({"space": space}))
     elif options.balance:
-        data = _balanced(data, options)
+        data = _balanced(data, options, for_seeds)
     return data.then(Projection(matrix=np.diag(weights))) if weights else data
 
 
@@ -80,10 +91,10 @@ def _scaled(sampler: Sampler, options: FeatureOptions, together: bool) -> Traini
     return TrainingData(sampler, unscaled.replace(intensity=scaling))
 
 
-def _balanced(data: TrainingData, options: FeatureOptions) -> TrainingData:
+def _balanced(data: TrainingData, options: FeatureOptions, for_seeds: bool) -> TrainingData:
     if (knees := intensity.knees(data.sample)) is not None:
         note = "Bright values were compressed, so that dim objects count."
         data = data.then(LogCompression(knees=knees), note=note)
     if data.extractor.channels > 1 and not options.channel_weights:
-        data = data.then(Projection(matrix=intensity.balancing(data.sample)))
+        data = data.then(Projection(matrix=intensity.balancing(data.sample, for_seeds)))
     return data

@@ -12,6 +12,7 @@ from ..sampling.pixel_sample import PixelSample, lattice
 
 _MARGIN = 0.25  # of the range, left on each side for values that the sample missed
 _MOST_COMPONENTS = 8
+_MOST_FOR_SEEDS = 48  # channels, each of which may be the one marker that matters
 
 
 def value_ranges(batches: Sequence[PatchBatch]) -> tuple[np.ndarray, np.ndarray] | None:
@@ -75,7 +76,7 @@ def knees(sample: PixelSample) -> np.ndarray | None:
     return found if found.any() else None
 
 
-def balancing(sample: PixelSample) -> np.ndarray:
+def balancing(sample: PixelSample, for_seeds: bool = False) -> np.ndarray:
     """A matrix that gives each channel's signal the same spread, and noise next to none.
 
     Of more than three channels it keeps the principal components that hold signal.
@@ -86,6 +87,8 @@ def balancing(sample: PixelSample) -> np.ndarray:
     centred = sample.smooth - sample.smooth.mean(axis=1, keepdims=True)
     scatter = np.einsum("ap,bp->ab", centred, centred) / len(sample)
     weights = trust / np.sqrt(np.diag(scatter) + 1e-12) * (sample.variance > 0)
+    if for_seeds and len(weights) <= _MOST_FOR_SEEDS:
+        return np.diag(weights)
     if len(weights) <= 3 or not weights.any():
         return np.diag(weights)[:3]
     variances, axes = np.linalg.eigh(scatter * weights * weights[:, None])
@@ -93,5 +96,5 @@ def balancing(sample: PixelSample) -> np.ndarray:
     variances = variances[::-1]
     white_noise = 0.1 * axes**2 @ sample.raw_differences.mean(axis=1) / 2  # what smoothing leaves of it, at most
     useful = (variances > 2 * white_noise) & (variances > 0.01 * variances[0])
-    axes = axes[: np.clip(np.count_nonzero(useful), 3, _MOST_COMPONENTS)]
+    axes = axes[: 2 * _MOST_COMPONENTS if for_seeds else np.clip(np.count_nonzero(useful), 3, _MOST_COMPONENTS)]
     return axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)

@@ -1,7 +1,7 @@
 """Equal windows of an image, each with a halo: one large one to label, or many small ones to fit on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -86,6 +86,17 @@ class PatchBatch:
     def rows(self) -> np.ndarray:
         """The stored pixels, as (pixel, channel)."""
         return self.pixels.reshape(self.size, -1)
+
+    def cropped(self, rim: Extent) -> "PatchBatch":
+        """With `rim` cut from its halo."""
+        kept = inner(self.dims[1:], rim)
+        return replace(
+            self,
+            pixels=self.pixels[(*kept, slice(None))],
+            mask=None if self.mask is None else self.mask[kept],
+            corners=self.corners + np.array([0, *rim]),
+            halo=tuple(reach - cut for reach, cut in zip(self.halo, rim, strict=True)),
+        )
 
     def core(self, planes: np.ndarray) -> np.ndarray:
         """Flattened `planes` as (..., window, z, y, x), without the halo."""

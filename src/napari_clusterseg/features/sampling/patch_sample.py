@@ -103,10 +103,11 @@ class PatchSample:
             core, places = patch_shape, [(patch, np.zeros((1, 3), np.int64)) for patch in self.patches]
         else:
             count = max(4, pixels / math.prod(c + 2 * reach for c, reach in zip(core, halo, strict=True)))
-            places = self._places(core, count)
+            places = self.places(core, count)
         return PatchBatch.at(places, core, halo, self.shape, self.relative_spacing)
 
-    def _places(self, core: Extent, count: float) -> list[tuple[Patch, np.ndarray]]:
+    def places(self, core: Extent, count: float) -> list[tuple[Patch, np.ndarray]]:
+        """Where about `count` windows of this shape start within each patch, spread over the valid pixels."""
         shape = self.patches[0].box.shape
         areas = [
             math.prod(shape) if patch.mask is None else int(np.count_nonzero(patch.mask)) for patch in self.patches

@@ -1,74 +1,148 @@
-"""The features under a user's seeds."""
+"""The features under a user's seeds, and across the image that they lie on."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.job import Job
-from ...tiling.grid import Box
+from ...tiling.grid import Box, Extent, add, cell_shape
 from ...tiling.masked_image import MaskedImage
 from ...tiling.placed_seeds import PlacedSeeds
+from ...tiling.prepared_image import PreparedImage
+from ...tiling.threads import parallel_map
+from ..bias_field import BiasField
 from ..extractor import FeatureExtractor
-from .patch_batch import PatchBatch
-from .sampler import Sampler
+from ..tile import FeatureTile
+from ..tile_cache import MOST_BYTES, FeatureTiles, TileCache
+from .patch_sample import PatchSample
+from .pixel_sample import lattice
 
-_MOST_IN_A_CLASS = 120  # an even choice of a scribble's pixels says as much as all of them
-_PIXELS_AT_ONCE = 2**18
-_NEIGHBOURHOOD = 128  # seeds this close together in a lazy image share one read
+_MOST_SEEDS, _LEAST_IN_A_CLASS = 4096, 32  # of one image; an even choice of a stroke's pixels says as much as all
+_STROKE = 16  # pixels, within which seeds of one class are near copies of each other
+_POINTS = 4096
+_PLANE_CELL, _VOLUME_CELL, _CELLS = 2**14, 2**15, 24  # the parts of a large image whose features are computed
 
 
-class SeededImage(NamedTuple):
-    masked: MaskedImage
+class SeedSample(NamedTuple):
+    features: np.ndarray  # (point, feature)
+    numbers: np.ndarray  # the class of each; 0 where none is known
+    where: np.ndarray  # rows of (frame, z, y, x)
+
+    @classmethod
+    def joined(cls, parts: Sequence["SeedSample"]) -> "SeedSample":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def only(self, kept: np.ndarray) -> "SeedSample":
+        return SeedSample(*(part[kept] for part in self))
+
+    def independence(self) -> np.ndarray:
+        """What each seed is worth as evidence: 1 for a click, and less for each pixel of a stroke."""
+        _, cell, counts = np.unique(_cell_keys(self.where, self.numbers, _STROKE), False, True, True)
+        return counts[cell] ** -0.5
+
+
+@dataclass(eq=False)
+class SeededImage:
+    """`position` is its place among the images of a sampler. `guess` gives the labels of a result to go on from."""
+
+    masked: PreparedImage
+    patches: PatchSample
     seeds: PlacedSeeds
-    position: int = 0  # which of a sampler's images this is
+    position: int = 0
+    cache: TileCache | None = None
+    guess: Callable[[Box], np.ndarray] | None = None
+
+    def sample(
+        self, extractor: FeatureExtractor, bias_field: BiasField, halo: Extent, job: Job, across: bool = True
+    ) -> tuple[SeedSample, SeedSample]:
+        """The features at the seeds and, unless not `across`, at points spread over the image.
+
+        Tiles are those that labelling with this `halo` will ask for, so that it finds them in the cache.
+        """
+        masked, seeds = self.masked, thinned(self.seeds)
+        tiles = FeatureTiles(masked, extractor, bias_field, halo, self.cache)
+        is_small = 4 * masked.size * extractor.n_features <= MOST_BYTES
+        boxes = _boxes_with(seeds, masked, halo, whole_tiles=is_small)
+        spread = [] if not across else _all_tiles(masked, halo) if is_small else _cells_in(self.patches)
+        area = sum(math.prod(box.shape) for box in spread)
+
+        def look(box: Box) -> tuple[SeedSample, SeedSample]:
+            tile = tiles.at(box)
+            here = seeds.only(boxes.get(box, np.empty(0, int)))
+            index = np.ravel_multi_index(tuple((here.where[:, 1:] - tile.batch.box.start).T), tile.batch.dims[1:])
+            points = np.empty(0, int)
+            if box in spread:
+                points = lattice(tile.batch, tile.valid, max(1, _POINTS * math.prod(box.shape) // area))
+            return _at(tile, index, here.numbers), _at(tile, points, self._guessed(box, tile.batch.locate(points)))
+
+        found = parallel_map(look, sorted({*boxes, *spread}), job, "Computing features")
+        at_seeds, elsewhere = map(SeedSample.joined, zip(*found, strict=True))
+        if on_mask := len(seeds.numbers) - len(at_seeds.numbers):
+            job.note(f"{on_mask} of the seeds lay on masked pixels and had no effect.")
+        return at_seeds.only(np.lexsort(at_seeds.where.T[::-1])), elsewhere
+
+    def _guessed(self, box: Box, places: np.ndarray) -> np.ndarray:
+        if self.guess is None or not len(places):
+            return np.zeros(len(places), np.uint8)
+        return self.guess(box)[tuple((places[:, 1:] - box.start).T)]
 
 
-class SeedFeatures(NamedTuple):
-    values: np.ndarray  # (seed, feature)
-    numbers: np.ndarray
-    where: np.ndarray
+def _at(tile: FeatureTile, index: np.ndarray, numbers: np.ndarray) -> SeedSample:
+    sample = SeedSample(tile.smooth.take(index, axis=1).T, numbers, tile.batch.locate(index))
+    return sample if tile.valid is None else sample.only(tile.valid[index])
 
 
-def seed_features(
-    extractor: FeatureExtractor, sampler: Sampler, seeded: Sequence[SeededImage], job: Job
-) -> SeedFeatures:
-    """The smoothed features at the seeds. Those on masked pixels are left out, with a note."""
-    parts, on_mask = [], 0
-    for masked, seeds, position in seeded:
-        for group in _groups(_thinned(seeds), masked, extractor):
-            job.check()
-            starts = group.where[:, 1:]
-            box = Box(int(group.where[0, 0]), tuple(starts.min(axis=0)), tuple(starts.max(axis=0) + 1))
-            halo = extractor.halo(masked.relative_spacing)
-            patch = masked.read(box.grown(halo) if masked.lazy else masked.whole(box.frame))
-            batch = PatchBatch.at(
-                [(patch, starts - patch.box.start)], (1, 1, 1), halo, masked.shape, masked.relative_spacing
-            )
-            tile = extractor.tile(batch, sampler.bias_fields[position])
-            valid = np.full(len(starts), True) if tile.valid is None else batch.core(tile.valid).ravel()
-            on_mask += int((~valid).sum())
-            parts.append(
-                (batch.core(tile.smooth).reshape(-1, len(starts)).T[valid], group.numbers[valid], group.where[valid])
-            )
-    found = SeedFeatures(*map(np.concatenate, zip(*parts, strict=True)))
-    if not len(found.numbers):
-        raise ValueError("Every seed lies on a pixel that is masked out or not finite.")
-    if on_mask:
-        job.note(f"{on_mask} of the seeds lay on masked pixels and had no effect.")
-    order = np.lexsort(found.where.T[::-1])  # so that the order of the clicks plays no part
-    return SeedFeatures(*(part[order] for part in found))
+def thinned(seeds: PlacedSeeds) -> PlacedSeeds:
+    """One seed of a class in each cell of a grid that is coarse enough. A lone click is always kept."""
+    if len(seeds.numbers) <= _MOST_SEEDS:
+        return seeds
+    kept = []
+    present = np.flatnonzero(np.bincount(seeds.numbers))
+    for number in present:
+        index, side = np.flatnonzero(seeds.numbers == number), 1.0
+        while len(index) > max(_LEAST_IN_A_CLASS, _MOST_SEEDS // len(present)):
+            side *= max(1.25, (len(index) * len(present) / _MOST_SEEDS) ** (1 / 3))
+            keys = _cell_keys(seeds.where[index], seeds.numbers[index], side)
+            index = index[np.unique(keys, return_index=True)[1]]
+        kept.append(index)
+    return seeds.only(np.concatenate(kept))
 
 
-def _thinned(seeds: PlacedSeeds) -> PlacedSeeds:
-    seeds = seeds.only(np.lexsort(seeds.where.T[::-1]))
-    members = (np.flatnonzero(seeds.numbers == number) for number in np.unique(seeds.numbers))
-    return seeds.only(np.concatenate([index[:: -(-len(index) // _MOST_IN_A_CLASS)] for index in members]))
+def _cell_keys(where: np.ndarray, numbers: np.ndarray, side: float) -> np.ndarray:
+    """A number for each class in each cell. Frames share a cell only where it is wider than any seeds lie apart."""
+    cells = (where / (max(1, side / max(1, where[:, 1:].max(initial=0))), side, side, side)).astype(np.int64)
+    return np.ravel_multi_index((numbers, *cells.T), (256, *(cells.max(axis=0, initial=0) + 1)))
 
 
-def _groups(seeds: PlacedSeeds, masked: MaskedImage, extractor: FeatureExtractor) -> list[PlacedSeeds]:
-    keys = seeds.where // (1, *[_NEIGHBOURHOOD] * 3) if masked.lazy else seeds.where[:, :1]
-    group = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-    most = max(1, _PIXELS_AT_ONCE // int(np.prod(2 * np.array(extractor.halo(masked.relative_spacing)) + 1)))
-    members = (np.flatnonzero(group == number) for number in range(group.max() + 1))
-    return [seeds.only(index[start : start + most]) for index in members for start in range(0, len(index), most)]
+def _all_tiles(masked: MaskedImage, halo: Extent) -> list[Box]:
+    return [tile for block in masked.grid.blocks() for tile in masked.grid.tiles(block, halo)]
+
+
+def _cell(shape: Extent) -> Extent:
+    return cell_shape(shape, _VOLUME_CELL if min(shape) > 1 else _PLANE_CELL)
+
+
+def _boxes_with(seeds: PlacedSeeds, masked: MaskedImage, halo: Extent, whole_tiles: bool) -> dict[Box, np.ndarray]:
+    """The seeds in each tile that has any or, in a large image, in each small cell."""
+    if whole_tiles:
+        inside = {tile: np.flatnonzero(seeds.inside(tile)) for tile in _all_tiles(masked, halo)}
+        return {tile: index for tile, index in inside.items() if len(index)}
+    cell = np.array(_cell(masked.shape))
+    corners, group = np.unique(seeds.where // (1, *cell) * (1, *cell), axis=0, return_inverse=True)
+    return {
+        Box(frame, tuple(start), tuple(np.minimum(start + cell, masked.shape).tolist())): np.flatnonzero(
+            group == number
+        )
+        for number, (frame, *start) in enumerate(corners.tolist())
+    }
+
+
+def _cells_in(image: PatchSample) -> list[Box]:
+    """Small boxes, spread over the valid pixels of the sampled patches."""
+    cell = tuple(map(min, _cell(image.shape), image.patches[0].box.shape))
+    places = image.places(cell, _CELLS)
+    starts = {(patch.box.frame, *(start + patch.box.start).tolist()) for patch, starts in places for start in starts}
+    return [Box(frame, tuple(start), add(tuple(start), cell)) for frame, *start in sorted(starts)]

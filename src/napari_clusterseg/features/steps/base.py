@@ -14,6 +14,7 @@ class Step(Tagged):
     """One transform of a tile's features. Its fields are all that a model saves of it."""
 
     is_pointwise: ClassVar[bool] = True  # whether it looks at each pixel alone, and so suits any pixel size
+    is_costly: ClassVar[bool] = False  # whether its tiles are worth keeping from one click to the next
 
     def outputs(self, inputs: int) -> int:
         """How many features it makes of so many. Raises ValueError where it cannot take them."""

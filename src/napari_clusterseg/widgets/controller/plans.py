@@ -119,12 +119,10 @@ class Planner:
 
         def fit(key: str, job: Job) -> Result:
             others = [(self.sources[k].masked, works[k].seeds(), self.sources[k].cache) for k in teachers if k != key]
-            further: dict = {"others": others} if others else {}
-            further |= {"start": project.start} if project.start else {}
-            if "others" not in prepare.__code__.co_varnames:  # TEMP
-                further = {}
             seeded = self.sources[key]
-            result = prepare(seeded.masked, project.method, works[key].seeds(), job, seeded.cache, **further)
+            result = prepare(
+                seeded.masked, project.method, works[key].seeds(), job, seeded.cache, others, project.start
+            )
             return result.with_model(_with_listed_numbers(result.model, project, works.values()))
 
         def make(job: Job) -> Result:

@@ -181,12 +181,12 @@ class Session:
     def go_to_next_click(self) -> None:
         result, entry = self.workspace.result, self.images.required
 
-        def go(place: np.ndarray) -> None:
+        def go(place: tuple[int, ...]) -> None:
             if entry is self.images.current:
-                look_at(self.viewer, entry.layer, entry.geometry, place)
+                look_at(self.viewer, entry.layer, entry.geometry, np.array(place))
                 self.outputs.show(Output(NEXT_CLICK, "points", np.array([place])))
 
-        self.errands.start(lambda job: next_click(result, job), go)
+        self.errands.start(result.next_click, go)
 
     # Layers that come and go
 
@@ -233,10 +233,6 @@ class Session:
             for entry in self.images.entries:
                 if entry.points is not None and entry.points in self.viewer.layers and OURS in entry.points.metadata:
                     self.viewer.layers.remove(entry.points)
-
-
-def next_click(result: object, job: Job) -> np.ndarray:  # TEMP
-    return np.array(result.image.label_shape) // 2  # type: ignore[attr-defined]
 
 
 def _warm_up(kind: type[Method]) -> None:

@@ -1,0 +1,67 @@
+"""Apply a fitted model to an image."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..classify.kernel import KernelClassifier, LocalTerm
+from ..core.job import Job
+from ..features.choosing.shading import with_bias_fields
+from ..features.sampling.sampler import Sampler
+from ..features.sampling.seed_sample import SeededImage
+from ..model.model import Model
+from ..tiling.masked_image import MaskedImage
+from ..tiling.placed_seeds import PlacedSeeds
+from .cache import FitCache
+from .fitting import misfits
+from .predictor import UNLIKE, TilePredictor
+from .preparing import applied_input
+
+_MUCH_UNLIKE = 0.25  # the share of an image that may resemble no class before a note says so
+
+
+def applied(model: Model, masked: MaskedImage, seeds: PlacedSeeds | None, cache: FitCache, job: Job) -> TilePredictor:
+    """Any `seeds` keep their class, and mend like pixels near them as they did in the fit."""
+    assert model.extractor
+    given = applied_input(masked, model, cache, job)
+    sampler = with_bias_fields(Sampler.of([given.patches]), model.extractor)
+    _note_if_unlike(model, sampler, job)
+    seeds = _numbered_for(model, given.on_working_grid(seeds), job)
+    predictor = TilePredictor(
+        given.prepared, model, sampler.bias_fields[0], seeds, cache=cache.tiles if seeds else None
+    )
+    if not seeds or not isinstance(model.classifier, KernelClassifier):
+        return predictor
+    image = SeededImage(given.prepared, given.patches, seeds, cache=cache.tiles)
+    sample = image.sample(model.extractor, predictor.bias_field, predictor.halo, job, across=False)[0]
+    return replace(predictor, local=LocalTerm.of(model.classifier, sample, given.prepared.relative_spacing))
+
+
+def _numbered_for(model: Model, seeds: PlacedSeeds | None, job: Job) -> PlacedSeeds | None:
+    if seeds is None:
+        return None
+    seeds = seeds.named_as(model.names)
+    table = np.zeros(256, np.uint8)
+    for number in np.flatnonzero(np.bincount(seeds.numbers)).tolist():
+        table[number] = model.origin_of(number)
+    seeds = seeds._replace(numbers=table[seeds.numbers])
+    if lost := np.count_nonzero(seeds.numbers == 0):
+        job.note(f"{lost} of the seeds have a class that the model lacks, and had no effect.")
+    return seeds.only(seeds.numbers > 0) if lost < len(seeds.numbers) else None
+
+
+def _note_if_unlike(model: Model, sampler: Sampler, job: Job) -> None:
+    extractor, classifier = model.extractor, model.classifier
+    assert extractor and classifier
+    # A sample of costly features would take as long as labelling the image, so only its values are judged.
+    sample = sampler.sample(extractor.plain(0) if extractor.is_costly else extractor)
+    if not len(sample):
+        return
+    shares = [0.0]
+    if not model.method.value_range:
+        low, high = extractor.intensity.low, extractor.intensity.high
+        shares.append(((sample.stored < low) | (sample.stored > high)).any(axis=1).mean())
+    if not extractor.is_costly:
+        shares.append(float(np.mean(misfits(sample, classifier) > UNLIKE * model.spread)))
+    if max(shares) > _MUCH_UNLIKE:
+        job.note(f"This image is far from what the model was fitted on: {max(shares):.0%} of it resembles no class.")
