@@ -11,6 +11,9 @@ import pytest
 import napari_clusterseg as cs
 from napari_clusterseg.batch.recipes import Recipe
 from napari_clusterseg.core.image import as_image
+from napari_clusterseg.project.file import save_project
+from napari_clusterseg.project.state import Project
+from napari_clusterseg.project.stored import StoredProject
 
 from files import save
 from phantoms import S, T, greys, noisy
@@ -162,3 +165,11 @@ def test_a_copied_command_names_the_series_the_channels_and_a_folder_of_slices(c
     exec(recipe.python(), found := {})
     np.testing.assert_array_equal(cs.read("results/stack_zN_c1-tif.labels.ome.tif"), found["result"].labels)
     assert found["image"].data[0, 0, 0].compute().tolist() == [11, 10]
+
+
+def test_a_projects_model_is_applied(clusterseg):
+    model = cs.fit([S], cs.IncompleteKMeans()).with_names({1: "dark"})
+    save_project("work.clusterseg", StoredProject(Project(model.method, model.classes, {}, model), {}, None))
+    save("a.tif", S.T)
+    clusterseg("apply", "work.clusterseg", "a.tif", "-o", "out", "--background", "dark")
+    np.testing.assert_array_equal(cs.read("out/a.labels.ome.tif"), T.T)

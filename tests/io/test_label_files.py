@@ -60,3 +60,10 @@ def test_pillow_reads_an_overlay(tmp_path):
     rgb = np.random.default_rng(0).integers(0, 256, (7, 11, 3), "u1")
     write_picture(tmp_path / "a.png", rgb)
     np.testing.assert_array_equal(Image.open(tmp_path / "a.png"), rgb)
+
+
+@pytest.mark.parametrize("shape", [(700, 500), (3, 3), (2, 3, 600, 450), (1, 9, 4)], ids=str)
+def test_itk_reads_the_strips_of_a_tiff(tmp_path, shape):
+    labels = np.random.default_rng(0).integers(0, 70_000, shape)
+    cs.write(tmp_path / "a.ome.tif", labels)
+    np.testing.assert_array_equal(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "a.ome.tif")).reshape(shape), labels)

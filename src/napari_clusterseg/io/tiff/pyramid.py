@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import tifffile
 
@@ -14,7 +13,7 @@ from ...core.job import Job
 from ...engine.label_source import LabelSource, Summarise
 from ...tiling.blocks import over_blocks
 from ...tiling.grid import Box
-from .write import appearance, ome_metadata
+from .write import appearance, deflated, ome_metadata
 
 _TILE = 512
 Tiles = dict[tuple[int, int, int], bytes]  # by level, and by top and left on that level; blank tiles are left out
@@ -79,7 +78,7 @@ def _encoded(plane: np.ndarray, level: int, start: tuple[int, ...], side: int) -
         if (part := plane[top : top + side, left : left + side]).any():
             tile = np.zeros((side, side), plane.dtype)
             tile[: part.shape[0], : part.shape[1]] = part
-            tiles[level, start[0] + top, start[1] + left] = bytes(imagecodecs.zlibng_encode(tile.tobytes(), level=1))
+            tiles[level, start[0] + top, start[1] + left] = deflated(tile)
     return tiles
 
 

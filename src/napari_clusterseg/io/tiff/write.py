@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 import tifffile
 
@@ -12,14 +13,31 @@ from ...core.image import Image
 from ...core.units import conversion
 from .. import legend
 
+_STRIP_PIXELS = 2**18
 _OME_UNITS = {"um": "µm", "angstrom": "Å", "inch": "in"} | {unit: unit for unit in ("pm", "nm", "mm", "cm", "m", "km")}
 
 
 def write_tiff(path: Path, labels: Image) -> None:
     labels = labels.transposed(among("tczyx", labels.axes))
-    compression = {"compression": "zlib", "compressionargs": {"level": 1}, "maxworkers": 1}
-    options = compression | appearance(labels) | {"metadata": ome_metadata(labels)}
-    tifffile.imwrite(path, labels.data, ome=True, bigtiff=labels.data.nbytes > 2**31, **options)
+    data, rows = labels.data, max(1, _STRIP_PIXELS // labels.shape[-1])
+    planes = (data[index] for index in np.ndindex(data.shape[:-2]))
+    tifffile.imwrite(
+        path,
+        (deflated(plane[top : top + rows]) for plane in planes for top in range(0, len(plane), rows)),
+        shape=data.shape,
+        dtype=data.dtype,
+        rowsperstrip=rows,
+        compression="zlib",
+        ome=True,
+        bigtiff=data.nbytes > 2**31,
+        metadata=ome_metadata(labels),
+        **appearance(labels),
+    )
+
+
+def deflated(values: np.ndarray) -> bytes:
+    """A strip or a tile. On labels, zlib-ng is three times as fast as what tifffile would choose."""
+    return bytes(imagecodecs.zlibng_encode(values.tobytes(), level=1))
 
 
 def appearance(labels: Image, factor: int = 1) -> dict[str, Any]:
