@@ -8,6 +8,7 @@ from functools import partial
 import dask.array as da
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage.draw import polygon2mask
 
 import napari_clusterseg as cs
@@ -294,3 +295,27 @@ def test_polygons_mask_the_plane_that_they_were_drawn_in(axes):
     np.testing.assert_array_equal(polygon_mask([corners], image), expected[[2] * 4])
     table = cs.measure(np.ones(image.shape, "u1"), image, regions=polygon_regions([corners], ["a"], image))
     assert table["pixels"].tolist() == [4 * expected.sum()]
+
+
+def test_a_correction_keeps_the_classes_that_were_right():
+    image, truth = greys(4, 5)
+    workspace = segmented(image)
+    steps.rename(workspace, 3, "grain")
+    place = np.unravel_index(ndimage.distance_transform_edt(truth == 1).argmax(), truth.shape)
+    click(workspace, place, 2)
+    assert labels(workspace)[place] == 2 and agreement(labels(workspace)[truth > 1], truth[truth > 1]) > 0.95
+    assert workspace.project.method.takes_seeds and workspace.result.model.names[3] == "grain"
+
+
+def test_the_seeds_on_every_image_count():
+    image, truth = greys(3, 5)
+    workspace = opened(image, cs.CompetitiveAgglomeration())
+    first = workspace.source
+    for number in (1, 2, 3):
+        if number == 3:
+            workspace.show_image("b", Source(as_image(image.T)))
+        depth = ndimage.distance_transform_edt((truth.T if number == 3 else truth) == number)
+        click(workspace, np.unravel_index(depth.argmax(), truth.shape), number)
+    assert agreement(labels(workspace), truth.T) > 0.9
+    workspace.show_image("a", first)
+    assert agreement(labels(workspace), truth) > 0.9

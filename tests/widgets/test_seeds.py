@@ -3,6 +3,7 @@ import pytest
 from napari.utils.color import ColorValue
 from napari_builtins.io import napari_write_points
 
+import napari_clusterseg as cs
 from napari_clusterseg.core.colours import class_colour
 from napari_clusterseg.widgets.controller import exports, source, steps
 
@@ -155,3 +156,29 @@ def test_scribbles_of_another_shape_are_refused_with_points_too(viewer, open_wid
     viewer.layers.remove(widget.seeds.scribbles.value)
     settle(widget)
     assert FINAL in viewer.layers
+
+
+def test_the_model_alone_is_what_a_batch_gets(viewer, widget, settle):
+    click(widget, 1, [20, 5])  # against what the dark half looks like
+    widget.seeds.alone.value = True
+    settle(widget)
+    alone, expected = viewer.layers["model alone · s"], cs.segment(noisy(S, 4), widget.workspace.result.model).labels
+    np.testing.assert_array_equal(alone.data, expected)
+    assert alone.visible and not viewer.layers[FINAL].visible and viewer.layers[FINAL].data[20, 5] == 2
+    widget.seeds.alone.value = False
+    settle(widget)
+    assert alone not in viewer.layers and viewer.layers[FINAL].visible
+
+
+def test_the_next_click_goes_where_the_doubt_is(viewer, open_widget, settle):
+    image = np.kron(S, np.ones((3, 3)))
+    image[60:80, 10:30] = 105
+    viewer.add_image(noisy(image, 3), name="s")
+    scribbles, widget = np.zeros(image.shape, "u1"), open_widget(KIND)
+    scribbles[5, 5:20], scribbles[5, 70:90] = 3, 5
+    widget.seeds.scribbles.value = viewer.add_labels(scribbles)
+    settle(widget)
+    widget.session.go_to_next_click()
+    settle(widget)
+    assert viewer.scene.camera.center[-2:] == pytest.approx((70, 20), abs=12)
+    assert viewer.layers["next click · s"].data.tolist() == [list(viewer.scene.camera.center[-2:])]

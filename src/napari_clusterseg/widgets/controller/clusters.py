@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.axes import arranged
 from ...core.job import Job
-from ...engine.result import Result
+from ...engine.inspection import FeatureSample
 from .outcomes import Outcome
 from .plans import coarseness, labels_in
 from .window import Window
@@ -16,23 +16,11 @@ _WIDEST = 1024  # working pixels of a large image, around the middle of the view
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
-    """The feature space along its two principal axes. Each array of places has a column for either."""
-
-    pixels: np.ndarray
-    pixel_classes: np.ndarray
-    centres: np.ndarray
-    centre_classes: np.ndarray
-    seeds: np.ndarray
-    seed_classes: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
 class ClassSample:
     channel_names: tuple[str, ...]
     values: np.ndarray  # a row for each pixel, and a column for each channel
     classes: np.ndarray  # of each pixel
-    projection: Projection | None  # None where there is only one feature
+    features: FeatureSample | None  # None where there is only one feature
 
     def means(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The classes, their mean in each channel, and how many deviations that lies above the image's mean."""
@@ -61,8 +49,5 @@ def class_sample(outcome: Outcome, job: Job) -> ClassSample:
         raise ValueError("Too little is labelled to plot.")
     numbered = ("red", "green", "blue") if image.colour else tuple(str(n + 1) for n in range(values.shape[1]))
     names = image.channel_names[: values.shape[1]] or numbered
-    return ClassSample(names, values[kept], classes[kept], _projection(result, job))
-
-
-def _projection(result: Result, job: Job) -> Projection | None:
-    return None
+    features = result.feature_sample(job)
+    return ClassSample(names, values[kept], classes[kept], features if features.points.shape[1] > 1 else None)

@@ -115,7 +115,7 @@ def whole(plan: Plan, extras: Collection[str], first: Window | None, job: Job) -
     )
     yield outcome
     names = []
-    for output in _further_outputs(plan.source, result, extras, wanted, job):
+    for output in _further_outputs(result, extras, wanted, job):
         names.append(output.name)
         yield output
     yield replace(outcome, layers=(FINAL, *names))
@@ -132,12 +132,10 @@ def _stage(result: Result, name: str, labels: Any, window: Window | None = None)
     return Output(name, "classes" if has_classes else "regions", labels, window)
 
 
-def _further_outputs(
-    source: Source, result: Result, extras: Collection[str], maps: list[str], job: Job
-) -> Iterator[Output]:
+def _further_outputs(result: Result, extras: Collection[str], maps: list[str], job: Job) -> Iterator[Output]:
     stages = result.model.method.stages[:-1]
     if MODEL_ALONE in extras and result.seeded:
-        yield _stage(result, MODEL_ALONE, _alone(source, result, job).compute([FINAL], job)[FINAL])
+        yield _stage(result, MODEL_ALONE, result.model_alone(job).compute([FINAL], job)[FINAL])
     yield from _points(result, extras)
     arrays = result.compute([*stages, *maps], job)
     for stage in stages:
@@ -148,11 +146,6 @@ def _further_outputs(
         doubt = (1 - result.compute(["confidence"], job)["confidence"]) * (result.labels > 0)
         style = {"colormap": "inferno", "blending": "additive", "contrast_limits": (0, 1), "rgb": False}
         yield Output(UNCERTAINTY, "image", doubt, style=style)
-
-
-def _alone(source: Source, result: Result, job: Job) -> Result:
-    """What a batch would make of this image, which has the model but not the seeds."""
-    return prepare(result.masked, result.model, None, job.child(quiet=False), source.cache)
 
 
 def _sizes(labels: np.ndarray) -> np.ndarray:
@@ -216,7 +209,7 @@ def preview(
         yield Outcome(source, result, _stage(result, PREVIEW, labels, window), _sizes(labels), (PREVIEW,), remark)
         return
     result = plan(job)
-    shown = _alone(source, result, job) if MODEL_ALONE in extras and result.seeded else result
+    shown = result.model_alone(job) if MODEL_ALONE in extras and result.seeded else result
     points = _points(result, ())
     layers = (PREVIEW, *(output.name for output in points))
     labels = before.data.copy() if before and before.window == window else np.zeros(window.shape, np.uint8)

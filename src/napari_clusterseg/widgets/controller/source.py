@@ -70,7 +70,7 @@ class Source:
             return MaskedImage.of(image)
         mask = self.mask
         if not (mask.lazy and self.is_large):
-            mask = replace(mask, data=np.array(mask.data, bool))  # a copy, since the user may go on painting
+            mask = replace(mask, data=np.abs(np.asarray(mask.data)) > 0)  # a copy, since the user may go on painting
         return MaskedImage.of(image, mask=on_grid(mask, placed(image), "mask").data)
 
     def crop(self, window: Window) -> MaskedImage:

@@ -37,7 +37,7 @@ class ImageLayers:
     layer: ImageLayer
     axes: str
     name: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
-    mask: Labels | Shapes | None = None
+    mask: Labels | Shapes | ImageLayer | None = None
     channels: list[ImageLayer] = field(default_factory=list)
     channel_names: str = ""  # as typed, in place of the file's
     regions: Labels | Shapes | None = None
@@ -81,7 +81,7 @@ class ImageLayers:
         return Source(
             image,
             tuple(meeting(channel, layer, image) for channel in self.channels),
-            meeting(mask, layer, image) if isinstance(mask, Labels) else None,
+            meeting(mask, layer, image) if isinstance(mask, Labels | ImageLayer) else None,
             tuple(outlines(mask, layer, self.geometry).values()) if isinstance(mask, Shapes) else (),
             Path(path) if (path := image.header.get("path") or layer.source.path) else None,
         )
@@ -173,13 +173,13 @@ class Images:
         self.choose(layer)
         wanted = self.entry_of(layer).inputs
         for other in self.choices:
-            other.visible = other in wanted
+            other.visible = other in wanted and other is not self.entry_of(layer).mask
         if before and not np.array_equal(before.layer.extent.world, layer.extent.world):
             self._viewer.reset_view()
 
     def step(self, direction: int) -> None:
-        """To the next image or the one before, past those that are channels of another."""
-        channels = [channel for entry in self.entries for channel in entry.channels]
+        """To the next image or the one before, past those that are the channels or masks of another."""
+        channels = [other for entry in self.entries for other in entry.inputs[1:]]
         layers = [layer for layer in self.choices if layer not in channels or layer is self.required.layer]
         if self.current and layers:
             self.go_to(layers[(layers.index(self.current.layer) + direction) % len(layers)])

@@ -181,12 +181,12 @@ class Session:
     def go_to_next_click(self) -> None:
         result, entry = self.workspace.result, self.images.required
 
-        def go(place: tuple[int, ...]) -> None:
+        def go(place: np.ndarray) -> None:
             if entry is self.images.current:
-                look_at(self.viewer, entry.layer, entry.geometry, np.array(place))
+                look_at(self.viewer, entry.layer, entry.geometry, place)
                 self.outputs.show(Output(NEXT_CLICK, "points", np.array([place])))
 
-        self.errands.start(result.next_click, go)
+        self.errands.start(lambda job: np.array(result.next_click(job)), go)
 
     # Layers that come and go
 

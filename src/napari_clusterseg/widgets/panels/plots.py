@@ -1,15 +1,17 @@
 """The pictures of a ClassSample, on a matplotlib figure."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
+from ...engine.inspection import FeatureSample
 from ...model.model import Class
-from ..controller.clusters import ClassSample, Projection
+from ..controller.clusters import ClassSample
 
 _MOST_WRITTEN = 120  # cells of the heat map; more have no room for their numbers
-_MOST_POINTS = 6000
 _BINS = 100
 
 
@@ -23,10 +25,10 @@ def style(ink: str, paper: str) -> dict:
 def draw(figure: Figure, sample: ClassSample, classes: dict[int, Class], ink: str) -> None:
     """A heat map of several channels or a histogram of one, beside the feature space if that has two dimensions."""
     figure.clear()
-    first, *others = figure.subplots(1, 1 + (sample.projection is not None), squeeze=False)[0]
+    first, *others = figure.subplots(1, 1 + (sample.features is not None), squeeze=False)[0]
     (_heat_map if len(sample.channel_names) > 1 else _histogram)(first, sample, classes)
-    if sample.projection:
-        _feature_space(others[0], sample.projection, classes, ink)
+    if sample.features:
+        _feature_space(others[0], sample.features, classes, ink)
 
 
 def _heat_map(axes: Axes, sample: ClassSample, classes: dict[int, Class]) -> None:
@@ -69,22 +71,14 @@ def _histogram(axes: Axes, sample: ClassSample, classes: dict[int, Class]) -> No
     axes.set(title="Values of each class", xlabel="value", yticks=[])
 
 
-def _feature_space(axes: Axes, projection: Projection, classes: dict[int, Class], ink: str) -> None:
-    def colours(numbers: np.ndarray) -> list[str]:
+def _feature_space(axes: Axes, sample: FeatureSample, classes: dict[int, Class], ink: str) -> None:
+    def colours(numbers: Iterable[int]) -> list[str]:
         return [classes[number].colour for number in numbers]
 
-    some = slice(None, None, -(-len(projection.pixels) // _MOST_POINTS))
-    axes.scatter(
-        projection.pixels[some, 0],
-        projection.pixels[some, 1],
-        s=3,
-        c=colours(projection.pixel_classes[some]),
-        alpha=0.5,
-        linewidths=0,
-    )
+    axes.scatter(sample.points[:, 0], sample.points[:, 1], s=3, c=colours(sample.classes), alpha=0.5, linewidths=0)
     marked = (
-        ("seeds", projection.seeds, projection.seed_classes, "o", 28),
-        ("centres", projection.centres, projection.centre_classes, "X", 110),
+        ("seeds", sample.seeds, sample.seed_classes, "o", 28),
+        ("centres", np.array(list(sample.centres.values())), sample.centres, "X", 110),
     )
     for label, places, numbers, marker, size in marked:
         if len(places):

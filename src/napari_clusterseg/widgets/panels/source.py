@@ -29,7 +29,11 @@ class SourcePanel:
         images, session = self._images, panel.session
         self.image = Choice("Image", "The image to segment. Selecting an image layer chooses it.", images.go_to, False)
         self.axes = LineEdit(tooltip="A letter for each axis: t time, z depth, y rows, x columns, c channels.")
-        self.mask = Choice("Mask", "Segment only inside these labels or shapes.", lambda mask: images.change(mask=mask))
+        self.mask = Choice(
+            "Mask",
+            "Segment only inside these shapes, or where this layer is not 0.",
+            lambda mask: images.change(mask=mask),
+        )
         self.channels = ticked_list("Channels", "Other layers to cluster together with the image.", self._other_images)
         self.names = LineEdit(label="Names", tooltip="The names of the image's channels, with commas between them.")
         self.names.native.editingFinished.connect(lambda: images.change(channel_names=self.names.value))
@@ -70,13 +74,18 @@ class SourcePanel:
         others = (layer for layer in self._images.choices if self.layer is not None and layer is not self.layer)
         return [(layer.name, layer) for layer in others if layer.ndim == self.layer.ndim]
 
+    def _may_mask(self, layer: Layer) -> bool:
+        """An image may, since that is what a mask's file opens as."""
+        is_other_image = layer in self._images.choices and layer is not self.layer and not layer.rgb
+        return is_other_image or isinstance(layer, Labels | Shapes)
+
     def _channels_chosen(self, chosen: list) -> None:
         self._images.change(channels=sorted(chosen, key=self._panel.viewer.layers.index))
 
     def refresh(self) -> None:
         entry, choices = self._images.current, self._images.choices
         self.image.present([(layer.name, layer) for layer in choices], self.layer)
-        masks = (layer for layer in reversed(self._panel.viewer.layers) if isinstance(layer, Labels | Shapes))
+        masks = (layer for layer in reversed(self._panel.viewer.layers) if self._may_mask(layer))
         pairs = [(layer.name, layer) for layer in masks if layer.metadata.get(OURS) != STROKES]
         self.mask.present(pairs, entry and entry.mask)
         with self.channels.changed.blocked():
