@@ -30,7 +30,7 @@ def core(side, radius, positive=0.3, seed=0):
     tissue = (squares[:, None] + squares < radius**2) * (is_tumour + np.uint8(STROMA))
 
     y, x = (CELL * np.indices((cells, cells)) + CELL // 2 + rng.integers(-2, 3, (2, cells, cells))).reshape(2, -1)
-    within = np.hypot(y - side / 2, x - side / 2) < radius - CELL
+    within = np.hypot(y - side / 2, x - side / 2) < radius - 7
     y, x = y[within], x[within]
     present = rng.random(len(y)) < np.where(is_tumour[y, x], 0.9, 0.15)
     nuclei = np.column_stack([y, x, NEGATIVE + (rng.random(len(y)) < positive)])[present]
@@ -68,16 +68,24 @@ def write_slide(path, cores, layout, reductions=(1, 4)):
                 file.write(np.zeros((16, 16, 3), "u1"), description="Aperio Image Library v12\n", metadata=None)
 
 
-def strokes(one, length=60, each=4, seed=0):
-    """Level strokes of each class, in (x, y), well inside it."""
-    rng, side, found = np.random.default_rng(seed), len(one.tissue), {TUMOUR: [], STROMA: []}
-    for y, x in rng.integers(2 * length, side - 2 * length, (2000, 2)):
-        around = one.tissue[y - CELL : y + CELL, x - CELL : x + length + CELL]
+def strokes(tissue, each=8, length=100, seed=0):
+    """Level strokes of each class, in (x, y), that keep within it."""
+    found = {TUMOUR: [], STROMA: []}
+    for y, x in np.random.default_rng(seed).integers(CELL, np.subtract(tissue.shape, length + CELL), (500, 2)):
+        around = tissue[y - CELL // 2 : y + CELL // 2, x - CELL // 2 : x + length + CELL // 2]
         if np.ptp(around) == 0 and around[0, 0] in found:
             found[around[0, 0]].append([(x, y), (x + length, y)])
     return {
         name: shapely.MultiLineString(found[kind][:each]) for name, kind in (("tumour", TUMOUR), ("stroma", STROMA))
     }
+
+
+def clicks(one, each=8):
+    """Points, in (x, y), on nuclei of each kind and between them."""
+    y, x, kinds = np.random.default_rng(0).permutation(one.nuclei).T
+    on = {name: np.c_[x, y][kinds == kind][:each] for name, kind in (("positive", POSITIVE), ("negative", NEGATIVE))}
+    between = [np.c_[x, y][one.tissue[y, x] == kind][:each] // CELL * CELL for kind in (TUMOUR, STROMA)]
+    return {name: shapely.MultiPoint(points + 0.5) for name, points in (on | {"other": np.vstack(between)}).items()}
 
 
 def write_annotations(path, named=(), classified=()):

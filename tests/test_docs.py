@@ -9,14 +9,17 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 import tifffile
 
 import napari_clusterseg as cs
+from napari_clusterseg.methods.base import FINAL
 from napari_clusterseg.widgets.batch import BatchWidget
 from napari_clusterseg.widgets.controller import steps
 from napari_clusterseg.widgets.reader import read_layers
 
 from phantoms import discs, greys, noisy, stained_field
+from slides import MICRONS, POSITIVE, STROMA, TUMOUR, clicks, core, strokes, write_annotations, write_slide
 
 ROOT = Path(__file__).parents[1]
 
@@ -142,3 +145,29 @@ def test_nuclei_in_every_frame(follow, open_widget, press, viewer):
     widget.form.controls["n_classes"].value = 2
     press(widget)
     np.testing.assert_array_equal(viewer.layers[-1].data, python["result"].labels)
+
+
+def test_a_table_for_each_core_of_a_slide(follow):
+    cores = {"A1": core(2048, 800, 0.1), "A2": core(2048, 800, 0.5, seed=1)}
+    write_slide("slide.svs", list(cores.values()), [[0, 1]])
+    outlines = {name: shapely.Point(1024 + 2048 * place, 1024).buffer(900) for place, name in enumerate(cores)}
+    write_annotations("cores.geojson", named=outlines)
+    write_annotations("strokes.geojson", classified=strokes(np.hstack([one.tissue for one in cores.values()])))
+    write_annotations("clicks.geojson", classified=clicks(cores["A1"]))
+    python = follow("docs/tutorials/slide.md")
+
+    true_areas = [(one.tissue == kind).sum() * MICRONS**2 for one in cores.values() for kind in (TUMOUR, STROMA)]
+    assert python["areas"]["size"].tolist() == pytest.approx(true_areas, rel=0.02)
+    assert pd.read_csv("results/measurements.csv")["size"].tolist() == pytest.approx(true_areas, rel=0.05)
+    assert python["scores"]["count"].tolist() == pytest.approx([len(one.nuclei) for one in cores.values()], rel=0.02)
+    positive = [100 * np.mean(one.nuclei[:, 2] == POSITIVE) for one in cores.values()]
+    assert python["scores"]["percent_positive"].tolist() == pytest.approx(positive, abs=1)
+    tumour = cs.read_regions("outlines.geojson").shapes[0].geometry
+    assert tumour.area * MICRONS**2 == pytest.approx(sum(true_areas[::2]), rel=0.02)
+    assert len(cs.read_regions("nuclei.geojson")) == python["scores"]["count"].sum()
+
+    result = python["result"]
+    cs.write("labels.ome.tif", result)
+    preview = result.part([FINAL], result.masked.whole(), cs.Job(), (1, 16, 16))[FINAL][0]
+    written = np.asarray(cs.read("labels.ome.tif"))[::4, ::4]
+    assert np.mean((preview == written)[written > 0]) > 0.97

@@ -182,6 +182,14 @@ def test_positive_and_negative_nuclei_are_found_together_and_scored():
     assert strict["h_score"] == strict["percent_positive"] == pytest.approx(100 * (expected > 0.7).mean())
 
 
+def test_pale_nuclei_are_kept_beside_dark_ones_of_another_class():
+    truth = pack((200, 250), 9, 70, gap=0.9)
+    is_brown = (truth % 2 == 1) & (truth > 0)
+    image = noisy(ndimage.gaussian_filter(stained(0.2 * (truth > 0), 1.2 * is_brown), 1.5, axes=(0, 1)), 3)
+    found = cs.find_objects(1 + (truth > 0) + is_brown, [2, 3], image)
+    assert f1(truth, found.labels) > 0.97 and found.table["pixels"].sum() > 0.95 * np.count_nonzero(truth)
+
+
 def test_optical_density_is_the_same_in_every_type_and_absent_in_fluorescence():
     disc = discs((40, 40), [(20, 20)], 9)
     image = stained(0.3 * disc, 0.5 * disc)

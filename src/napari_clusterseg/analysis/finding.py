@@ -146,8 +146,8 @@ class Finder:
         return inside
 
     def _view(self, block: _Block, box: Box) -> View:
-        patch = block.patch.cut(box)
-        return View(self._inside(block.classes[box.within(block.patch.box)]), patch.mask, patch.pixels)
+        patch, classes = block.patch.cut(box), block.classes[box.within(block.patch.box)]
+        return View(self._inside(classes), patch.mask, patch.pixels, classes)
 
     def _tiles(self, block: Box, job: Job) -> tuple[list[Box], _Block | None]:
         """The tiles of a block that are needed, and what they and their halos hold."""

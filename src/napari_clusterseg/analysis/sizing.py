@@ -23,7 +23,7 @@ _FRAGMENTS, _MOST_CLOSINGS = 2.5, 4  # the search for their size starts at so ma
 _LEAST_CONTRAST = 0.5  # deviations between the inside and the surroundings, for brightness to tell specks
 _CLEAR = 2.0  # and for it to tell where objects end
 _LEAST_GLOW = 0.002  # a smaller share of the class is not worth trimming off
-_MOST_PIXELS = 20_000  # of each side, to fit the signal on
+_MOST_PIXELS = 10_000  # of each side, to fit the signal on
 
 
 def splitter_for(
@@ -109,30 +109,32 @@ def _median(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 def _signal(views: Sequence[View], depths: Sequence[np.ndarray]) -> Signal | None:
-    """Fisher's discriminant of the class's deep half against its rim, if that also tells it from its surroundings."""
+    """Fisher's discriminant of each class's deep half against the rim, if that tells it from the surroundings."""
+    around = _sample([~view.inside if view.allowed is None else view.allowed & ~view.inside for view in views], views)
     middle = np.median(np.concatenate([depth[view.inside] for view, depth in zip(views, depths, strict=True)]))
-
-    def sample(masks: list[np.ndarray]) -> np.ndarray:
-        stride = sum(map(np.count_nonzero, masks)) // _MOST_PIXELS + 1
-        places = (np.unravel_index(np.flatnonzero(mask)[::stride], mask.shape) for mask in masks)
-        pixels = np.concatenate([view.pixels[at] for view, at in zip(views, places, strict=True)]).astype(float)
-        return pixels[np.isfinite(pixels).all(axis=1)]
-
-    deep = sample([depth > middle for depth in depths])
-    rim = sample([(depth > 0) & (depth <= middle) for depth in depths])
-    around = sample([~view.inside if view.allowed is None else view.allowed & ~view.inside for view in views])
-    if min(len(deep), len(rim), len(around)) < 10:
-        return None
-    scatter = np.atleast_2d(np.cov(deep.T) + np.cov(rim.T))
-    weights = np.linalg.pinv(scatter + 0.01 * np.diag(scatter.diagonal())) @ (deep.mean(axis=0) - rim.mean(axis=0))
-    within, without = deep @ weights, around @ weights
-    contrast = np.median(within) - np.median(without)
-    deviation = np.sqrt((within.var() + without.var()) / 2)
-    if abs(contrast) <= _LEAST_CONTRAST * deviation:
-        return None
-    return Signal(weights / contrast, float(-np.median(without) / contrast), abs(contrast) > _CLEAR * deviation)
+    rim, mixes = _sample([(depth > 0) & (depth <= middle) for depth in depths], views), []
+    numbers = np.unique(np.concatenate([view.classes[view.inside][::16] for view in views]))
+    for number in numbers:
+        masks = [(depth > middle) & (view.classes == number) for view, depth in zip(views, depths, strict=True)]
+        if min(len(deep := _sample(masks, views)), len(rim), len(around)) < 10:
+            return None
+        other = rim if len(numbers) == 1 else around  # the rim of several classes is mostly one of them
+        scatter = np.atleast_2d(np.cov(deep.T) + np.cov(other.T))
+        weights = np.linalg.pinv(scatter + 0.01 * np.diag(scatter.diagonal())) @ (
+            deep.mean(axis=0) - other.mean(axis=0)
+        )
+        within, without = deep @ weights, around @ weights
+        contrast, deviation = np.median(within) - np.median(without), np.sqrt((within.var() + without.var()) / 2)
+        if abs(contrast) <= _LEAST_CONTRAST * deviation:
+            return None
+        mixes.append((weights / contrast, -np.median(without) / contrast, abs(contrast) > _CLEAR * deviation))
+    weights, offsets, are_clear = map(np.array, zip(*mixes, strict=True))
+    return Signal(weights, offsets, bool(are_clear.all()))
 
 
-TOP = 1
-REF = 0.03
-Q = 2
+def _sample(masks: Sequence[np.ndarray], views: Sequence[View]) -> np.ndarray:
+    """The channels of some of the pixels in the masks."""
+    stride = sum(map(np.count_nonzero, masks)) // _MOST_PIXELS + 1
+    places = (np.unravel_index(np.flatnonzero(mask)[::stride], mask.shape) for mask in masks)
+    pixels = np.concatenate([view.pixels[at] for view, at in zip(views, places, strict=True)]).astype(float)
+    return pixels[np.isfinite(pixels).all(axis=1)]

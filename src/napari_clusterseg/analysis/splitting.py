@@ -1,6 +1,7 @@
 """From the mask of a class to its objects, in one piece of an image."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _CLOSING = 0.09  # the blur that closes gaps
 _HALO = 1.25  # how far past a tile its objects are followed
 _WIDEST_HALO = {2: 512, 3: 64}  # pixels, in a plane and in a volume
 _CLOSED = 0.42  # a gap is closed where the class fills more than this share of its surroundings
+_CAP = 1.2  # of the signal of each of several classes
 _DIMMER = 0.9  # a pixel under this share of its surroundings' signal is glow, not object
 
 # A class with ragged outlines sheds large, dim debris, and one with clean outlines next to none.
@@ -33,20 +35,25 @@ class View(NamedTuple):
     inside: np.ndarray  # the classes that objects are made of
     allowed: np.ndarray | None  # the mask
     pixels: np.ndarray  # with channels last
+    classes: np.ndarray
 
 
 class Signal(NamedTuple):
-    """A mix of channels that is about 0 around the objects and 1 inside them."""
+    """For each class, a mix of channels that is about 0 around the objects and 1 inside that class."""
 
-    weights: np.ndarray
-    offset: float
+    weights: np.ndarray  # a row for each class
+    offsets: np.ndarray
     is_clear: bool  # whether it also shows where objects end
 
     def of(self, pixels: np.ndarray) -> np.ndarray:
-        signal = np.full(pixels.shape[:-1], self.offset, np.float32)
-        for channel, weight in enumerate(self.weights):
-            signal += np.multiply(pixels[..., channel], weight, dtype=np.float32)
-        return np.nan_to_num(signal, copy=False, posinf=0, neginf=0) if pixels.dtype.kind == "f" else signal
+        """The highest of the mixes. Those of several classes are capped, so that a faint class counts like a strong."""
+        mixes = []
+        for weights, offset in zip(self.weights, self.offsets, strict=True):
+            mix = np.full(pixels.shape[:-1], offset, np.float32)
+            for channel, weight in enumerate(weights):
+                mix += np.multiply(pixels[..., channel], weight, dtype=np.float32)
+            mixes.append(np.nan_to_num(mix, copy=False, posinf=0, neginf=0) if pixels.dtype.kind == "f" else mix)
+        return mixes[0] if len(mixes) == 1 else reduce(np.maximum, mixes).clip(0, _CAP)
 
 
 @dataclass(frozen=True, eq=False)
