@@ -67,3 +67,12 @@ def test_itk_reads_the_strips_of_a_tiff(tmp_path, shape):
     labels = np.random.default_rng(0).integers(0, 70_000, shape)
     cs.write(tmp_path / "a.ome.tif", labels)
     np.testing.assert_array_equal(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "a.ome.tif")).reshape(shape), labels)
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nrrd", "a.ome.tif", "a.ome.zarr", "a.png"])
+def test_no_pixel_size_is_made_up(tmp_path, name):
+    cs.write(tmp_path / name, T[:20])
+    assert cs.read(tmp_path / name).spacing is None
+    np.testing.assert_array_equal(
+        cs.segment(S[:20], cs.IncompleteKMeans(), mask=cs.read(tmp_path / name)).labels, T[:20]
+    )

@@ -66,6 +66,8 @@ def _geometry(header: Any, axes: str) -> dict[str, Any]:
     affine, unit = RAS @ header.get_best_affine() @ LPS, _unit(header)
     if (header["sform_code"] or header["qform_code"]) and np.isfinite(affine).all() and np.linalg.det(affine):
         return {"spacing": spacing_of(affine, among(axes, "xyz")), "unit": unit, "to_world": affine, "patient": True}
+    if not header["xyzt_units"] & 7 and set(header.get_zooms()[:3]) == {1}:
+        return {}
     return calibration(axes, {axis: (n, unit) for axis, n in zip("xyz", header.get_zooms(), strict=False)})
 
 
@@ -81,17 +83,19 @@ def _modality(sidecar: Path) -> str:
 def write_nifti(path: Path, labels: Image) -> None:
     data, affine = scan_layout(labels, RAS)
     source = labels.header.get("nifti")
+    needs_version_2 = isinstance(source, nibabel.Nifti2Header) or max(data.shape) >= 2**15
+    kind = nibabel.Nifti2Image if needs_version_2 else nibabel.Nifti1Image
     if (
         source is not None
         and data.shape == (*source.get_data_shape(), 1)[: data.ndim]
         and _agrees(source, labels, affine)
     ):
-        kind = nibabel.Nifti2Image if isinstance(source, nibabel.Nifti2Header) else nibabel.Nifti1Image
         scan = kind(data.reshape(data.shape[: source["dim"][0]]), None, source, dtype=data.dtype)
         scan.header["cal_min"] = scan.header["cal_max"] = 0
+    elif not labels.spacing and not labels.positioned:
+        scan = kind(data, None, dtype=data.dtype)  # with no unit and no position, since none is known
     else:
         affine[:3] *= conversion(labels.unit, "mm") or 1
-        kind = nibabel.Nifti2Image if max(data.shape) >= 2**15 else nibabel.Nifti1Image
         scan = kind(data, affine, dtype=data.dtype)
         scan.set_sform(affine, code="scanner")
         scan.header.set_qform(affine, code="scanner")
