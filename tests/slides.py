@@ -68,7 +68,7 @@ def write_slide(path, cores, layout, reductions=(1, 4)):
                 file.write(np.zeros((16, 16, 3), "u1"), description="Aperio Image Library v12\n", metadata=None)
 
 
-def strokes(tissue, each=8, length=100, seed=0):
+def strokes(tissue, each=12, length=100, seed=0):
     """Level strokes of each class, in (x, y), that keep within it."""
     found = {TUMOUR: [], STROMA: []}
     for y, x in np.random.default_rng(seed).integers(CELL, np.subtract(tissue.shape, length + CELL), (500, 2)):

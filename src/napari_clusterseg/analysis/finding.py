@@ -27,10 +27,10 @@ from .stains import Light, white_of
 _TILE = 2**21  # pixels
 _VOLUME_TILE = 2**24  # of a large volume, in which the halos of smaller tiles would be most of the work
 # The sample that the objects' size is learnt from:
-_VIEW = {2: 2**18, 3: 2**20}  # pixels in each view, of a plane and of a volume
+_VIEW = {2: 2**18, 3: 2**21}  # pixels in each view, of a plane and of a volume
 _ENOUGH = {2: 2**16, 3: 2**17}  # pixels of the class in all views
 _MOST_VIEWS, _MOST_PROBES = 6, 64
-_ACROSS = 4  # diameters that a view must span
+_ACROSS = 3  # diameters that a view must span
 
 
 class Survey(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..core.image import Image
-from ..kernels.hulls import count_convex, mark_corners
+from ..kernels.hulls import SIDES, count_convex, list_ends, mark_corners
 from ..kernels.outlines import RIM, add_up_perimeters, add_up_surfaces
 from ..tiling.grid import Box, Extent
 from ..tiling.runs import axis_lengths, bounds_of, divided, moments_of, summed, values_of
@@ -36,7 +36,7 @@ class Totals:
     stops: np.ndarray
     highest: np.ndarray
     # These have any number of rows for each object, and its row's index in their first column.
-    corners: np.ndarray  # (z, y, x) of the points that span a hull which is not yet known
+    corners: np.ndarray  # (z, y, x, bare sides) of the points that span a hull which is not yet known
     classes: np.ndarray  # (class, pixels)
 
     @classmethod
@@ -58,7 +58,7 @@ class Totals:
             starts[1:] + tile.start,
             stops[1:] + tile.start,
             highest[1:],
-            _corners_of(runs, count) + np.array([-1, *tile.start], np.int32),
+            _corners_of(runs, count, labels, rim_of(image)) + np.array([-1, *tile.start, 0], np.int32),
             np.empty((0, 3), np.int64),
         )
 
@@ -143,12 +143,18 @@ class Totals:
         return columns | maxima | (stain_columns(self.logarithms / self.moments[:, :1], white) if white else {})
 
 
-def _corners_of(runs: np.ndarray, count: int) -> np.ndarray:
-    """Sorted rows of (label, z, y, x) that span each label's convex hull."""
+def _corners_of(runs: np.ndarray, count: int, labels: np.ndarray, rim: Extent) -> np.ndarray:
+    """Sorted rows of (label, z, y, x, bare sides) that span each label's convex hull."""
     order = np.argsort(runs[:, 4].astype(np.min_scalar_type(count)), kind="stable")
-    ends = runs.take(order, axis=0)[:, [4, 0, 1, 2, 4, 0, 1, 3]].reshape(-1, 4)
-    ends[1::2, 3] -= 1
-    return _convex_in_planes(np.ascontiguousarray(ends))
+    ends = np.empty((2 * len(runs), 5), np.int32)
+    list_ends(runs, order, ends)
+    corners = _convex_in_planes(ends)
+    places = np.ravel_multi_index(tuple((corners[:, 1:4] + rim).T), labels.shape)
+    for bit, side in enumerate(SIDES):
+        if rim[0] or not side[0]:
+            beside = labels.take(places + np.dot(side, labels.strides) // labels.itemsize)
+            corners[:, 4] += (beside != corners[:, 0]) * np.int32(1 << bit)
+    return corners
 
 
 def _convex_in_planes(points: np.ndarray) -> np.ndarray:

@@ -1,14 +1,24 @@
 """How many pixels the convex hull of each object holds, by Quickhull in whole numbers, so that no case is a near one.
 
-Points are rows of (label, z, y, x), sorted.
+Points are sorted rows that start with (label, z, y, x).
 """
 
 import numpy as np
 
 from .jit import inlined, kernel
 
+SIDES = ((1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1))  # the first four span a tetrahedron
 # Each face's three corners, and then the face beyond the edge that starts at each.
 _TETRAHEDRON = ((0, 2, 1, 3, 2, 1), (0, 1, 3, 0, 2, 3), (1, 2, 3, 0, 3, 1), (2, 0, 3, 0, 1, 2))
+
+
+@kernel
+def list_ends(runs: np.ndarray, order: np.ndarray, points: np.ndarray) -> None:
+    """The first and the last pixel of each run, in this `order`."""
+    for index in range(len(points)):
+        run = order[index // 2]
+        points[index, 0], points[index, 1], points[index, 2] = runs[run, 4], runs[run, 0], runs[run, 1]
+        points[index, 3], points[index, 4] = runs[run, 2 + index % 2] - index % 2, 0
 
 
 @kernel
@@ -125,35 +135,38 @@ def _wrap(tips: np.ndarray, faces: np.ndarray, planes: np.ndarray) -> int:
 
 @kernel
 def _pixels_within(tips: np.ndarray, faces: np.ndarray, planes: np.ndarray, depth: int, height: int) -> int:
-    firsts, lasts, total = np.empty(height), np.empty(height), 0.0
+    """Each row of pixels that meets the hull enters it by one face and leaves by another."""
+    firsts, lasts = np.ones((depth, height), np.int32), np.zeros((depth, height), np.int32)
+    for face in range(len(faces)):
+        per_x = planes[face, 2]
+        if per_x == 0:
+            continue
+        a, b, c = faces[face, 0], faces[face, 1 if per_x > 0 else 2], faces[face, 2 if per_x > 0 else 1]
+        az, ay, bz, by, cz, cy = tips[a, 0], tips[a, 1], tips[b, 0], tips[b, 1], tips[c, 0], tips[c, 1]
+        for z in range((min(az, bz, cz) + 1) // 2, max(az, bz, cz) // 2 + 1):
+            for y in range((min(ay, by, cy) + 1) // 2, max(ay, by, cy) // 2 + 1):
+                past_ab = (bz - az) * (2 * y - ay) - (by - ay) * (2 * z - az)
+                past_bc = (cz - bz) * (2 * y - by) - (cy - by) * (2 * z - bz)
+                past_ca = (az - cz) * (2 * y - cy) - (ay - cy) * (2 * z - cz)
+                if min(past_ab, past_bc, past_ca) >= 0:
+                    room = planes[face, 3] - 2 * z * planes[face, 0] - 2 * y * planes[face, 1]
+                    if per_x > 0:
+                        lasts[z, y] = room // (2 * per_x)
+                    else:
+                        firsts[z, y] = -(room // (-2 * per_x))
+    total = 0
     for z in range(depth):
-        firsts[:], lasts[:] = -np.inf, np.inf
-        for face in range(len(faces)):
-            a, b, c = tips[faces[face, 0], 0], tips[faces[face, 1], 0], tips[faces[face, 2], 0]
-            if min(a, b, c) <= 2 * z <= max(a, b, c):
-                room = float(planes[face, 3] - 2 * z * planes[face, 0])
-                per_y, per_x = 2.0 * planes[face, 1], 2.0 * planes[face, 2]
-                if per_x > 0:
-                    for y in range(height):
-                        last = (room - per_y * y) / per_x
-                        lasts[y] = last if last < lasts[y] else lasts[y]
-                elif per_x < 0:
-                    for y in range(height):
-                        first = (room - per_y * y) / per_x
-                        firsts[y] = first if first > firsts[y] else firsts[y]
-                else:
-                    for y in range(height):
-                        if room < per_y * y:
-                            lasts[y] = -np.inf
         for y in range(height):
-            if lasts[y] >= firsts[y]:
-                total += np.floor(lasts[y]) - np.ceil(firsts[y]) + 1
-    return int(total)
+            total += lasts[z, y] - firsts[z, y] + 1
+    return total
 
 
 @kernel
 def count_convex(points: np.ndarray, sizes: np.ndarray) -> None:
-    """Set each label's entry in `sizes`. As in scikit-image, the hull wraps the middles of its pixels' faces."""
+    """Set each label's entry in `sizes`. As in scikit-image, the hull wraps the middles of its pixels' faces.
+
+    A fifth column of `points` has a bit set for each of the `SIDES` on which the pixel's face may be part of the hull.
+    """
     start = 0
     for stop in range(1, len(points) + 1):
         if stop < len(points) and points[stop, 0] == points[start, 0]:
@@ -164,11 +177,11 @@ def count_convex(points: np.ndarray, sizes: np.ndarray) -> None:
         tips, count = np.empty((6 * (stop - start), 3), np.int64), 0  # in half pixels
         for i in range(start, stop):
             z, y, x = points[i, 1] - points[start, 1], points[i, 2] - top, points[i, 3] - points[start, 3]
-            for dz, dy, dx in ((1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1)):
+            for bit, (dz, dy, dx) in enumerate(SIDES):
                 tips[count, 0], tips[count, 1], tips[count, 2] = 2 * z + dz, 2 * y + dy, 2 * x + dx
-                count += 1
+                count += (i == start) | (points[i, 4] >> bit & 1)
         faces, planes = np.empty((2 * count, 3), np.int64), np.empty((2 * count, 4), np.int64)
-        count = _wrap(tips, faces, planes)
+        count = _wrap(tips[:count], faces, planes)
         depth = points[stop - 1, 1] - points[start, 1] + 1
         sizes[points[start, 0]] = _pixels_within(tips, faces[:count], planes, depth, bottom - top + 1)
         start = stop
