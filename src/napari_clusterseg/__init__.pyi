@@ -1,8 +1,8 @@
 from .analysis import metrics as metrics
+from .analysis.finding import find_objects as find_objects
+from .analysis.finding import measure_objects as measure_objects
 from .analysis.measurements import measure as measure
 from .analysis.objects import Objects as Objects
-from .analysis.objects import find_objects as find_objects
-from .analysis.objects import measure_objects as measure_objects
 from .analysis.tissue import find_tissue as find_tissue
 from .core.image import Image as Image
 from .core.job import CancelledError as CancelledError

@@ -10,7 +10,7 @@ from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
 import napari_clusterseg as cs
 from napari_clusterseg.analysis.regions import region_mask
-from napari_clusterseg.tiling import chunk_cache
+from napari_clusterseg.tiling import chunk_cache, tiled_runs
 
 from packs import pack
 from phantoms import blobs, discs, noisy
@@ -159,6 +159,17 @@ def test_objects_are_listed_in_each_region_that_holds_them():
     assert found.summary()[["count", "size"]].to_numpy().tolist() == [[2, 4800], [2, 3300], [0, 600]]
     assert found.filtered(region="middle").rows["x"].tolist() == [60, 100]
     pd.testing.assert_frame_equal(cs.find_objects(mask + 1, 2).within(regions).summary(), found.summary())
+
+
+@pytest.mark.parametrize("kind", [np.asarray, da.from_array])
+def test_an_object_is_whole_however_far_it_reaches_out_of_its_region(kind, small_blocks, monkeypatch):
+    monkeypatch.setattr(tiled_runs, "_MOST_KEPT", 0)
+    cross = np.zeros((300, 400), "u1")
+    cross[148:153, 10:390] = cross[10:290, 198:203] = 1
+    middle = cs.Regions.of_polygons([[(140, 190), (140, 210), (160, 210), (160, 190)]])
+    found = cs.find_objects(kind(cross), 1, split=False, regions=middle)
+    assert found.table["pixels"].tolist() == [cross.sum()]
+    np.testing.assert_array_equal(found.labels, cross)
 
 
 def test_what_regions_and_masks_leave_empty_is_not_read(small_blocks, tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ from ..tiling.masked_image import MaskedImage
 from ..tiling.runs import divided, sizes_of, summed, values_of
 from ..tiling.threads import parallel_map
 from .field import Field, Labels, Pixels
-from .objects import Which, find_objects
+from .finding import Which, find_objects
 from .regions import PlacedRegions
 from .tables import channel_columns, share, size_columns, sums_of
 

@@ -36,7 +36,7 @@ class ObjectOptions:
 
     def find(self, labelled: LabelSource, background: str | None, regions: Regions | None, job: Job) -> "Objects":
         """Those of the classes or, without any, each value of the labels as one object."""
-        from ..analysis.objects import find_objects, measure_objects
+        from ..analysis.finding import find_objects, measure_objects
 
         if self.classes:
             found = find_objects(

@@ -129,11 +129,13 @@ class Regions:
 
 
 def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", str(name).strip())
+    return unicodedata.normalize("NFC", " ".join(str(name).split()))
 
 
 def _valid(geometry: shapely.Geometry) -> shapely.Geometry:
     """An outline drawn by hand often crosses itself."""
+    if not np.isfinite(shapely.get_coordinates(geometry)).all():
+        raise ValueError("A shape has a coordinate that is not a finite number.")
     geometry = shapely.make_valid(shapely.force_2d(geometry), method="structure", keep_collapsed=False)
     if geometry.geom_type == "GeometryCollection" and geometry.area:
         return shapely.union_all([part for part in geometry.geoms if part.area])

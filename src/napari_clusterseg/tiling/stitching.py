@@ -121,6 +121,14 @@ class Seams(Generic[Face]):
             elif 0 < place < self._shape[axis]:
                 self._waiting[key] = box, face
 
+    def loose_ends(self) -> list[tuple[Box, Face, Box]]:
+        """For each face that has no tile across it yet: its tile, the face, and a pixel just beyond it."""
+        ends = []
+        for (frame, axis, *corner), (box, face) in self._waiting.items():
+            corner[axis] -= corner[axis] == box.start[axis]
+            ends.append((box, face, Box(frame, tuple(corner), tuple(at + 1 for at in corner))))
+        return ends
+
     def finish(self) -> tuple[LabelMap, np.ndarray]:
         """An entry from 1 for every piece, in the order of the tiles, and all the rows with entries for pieces."""
         boxes = sorted(self._counts)

@@ -117,8 +117,8 @@ class _Subject(NamedTuple):
     def tables(
         self, regions: "Regions | None", settings: Measuring, found: _Found, edits: tuple[ObjectEdit, ...], job: Job
     ) -> Tables:
+        from ...analysis.finding import find_objects, measure_objects
         from ...analysis.measurements import measure
-        from ...analysis.objects import find_objects, measure_objects
 
         labels, image, model, are_objects = self
         classes = [number for number in settings.objects if self._has(number)]
