@@ -50,7 +50,9 @@ def test_objects_are_merged_cut_and_deleted_and_stay_so(viewer, widget, settle, 
     assert labels[15, 10] == 0 < labels[15, 20] and labels[40, 28] == labels[40, 48]
     widget.session.undo()
     settle(widget)
-    assert len(widget.measuring.table) == 3
+    steps.edit_objects(widget.workspace, ObjectEdit(action="cut", path=[(40, 28), (40, 31)]))
+    settle(widget)
+    assert len(widget.measuring.table) == 3 and "right across" in widget.measuring.runner.status.text()
 
 
 def test_a_row_shows_its_object_and_an_object_its_row(viewer, widget):

@@ -25,6 +25,12 @@ if TYPE_CHECKING:  # pandas is left for the worker to import, since it would del
     from ...analysis.objects import Objects
     from ...core.regions import Regions
 
+_HOW_TO = {
+    "merge": "To merge objects, drag from one to another.",
+    "cut": "To cut an object, draw the line right across it.",
+    "delete": "To delete an object, click inside it.",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class OtherLabels:
@@ -39,6 +45,7 @@ class Tables:
     classes: "DataFrame | None" = None
     objects: "Objects | None" = None
     summary: "DataFrame | None" = None
+    remark: str = ""
 
 
 @dataclass(eq=False)
@@ -48,14 +55,16 @@ class _Found:
     inputs: tuple[object, ...]
     edited: "dict[tuple[ObjectEdit, ...], Objects]" = field(default_factory=dict)
 
-    def after(self, edits: tuple[ObjectEdit, ...], job: Job) -> "Objects":
+    def after(self, edits: tuple[ObjectEdit, ...], job: Job) -> "tuple[Objects, str]":
+        """The objects after these edits, and advice if the latest has just changed nothing."""
         done = max(count for count in range(len(edits) + 1) if edits[:count] in self.edited)
-        objects = self.edited[edits[:done]]
+        objects, remark = self.edited[edits[:done]], ""
         for edit in edits[done:]:
             job.check()
-            objects = after_edit(objects, edit)
+            before, objects = objects, after_edit(objects, edit)
+            remark = _HOW_TO[edit.action] if objects is before and len(edits) == done + 1 else ""
         self.edited = {(): self.edited[()], edits: objects}
-        return objects
+        return objects, remark
 
 
 class Measurer:
@@ -94,7 +103,7 @@ class Measurer:
 
     def _take(self, tables: Tables) -> None:
         self.tables, objects = tables, tables.objects
-        self.worker.say("" if objects is None else " ".join([f"{len(objects.rows):,} objects.", *objects.notes]))
+        self.worker.say("" if objects is None else " ".join([f"{len(objects.rows):,} objects.", *objects.notes, tables.remark]).strip())
         self.measured.emit()
 
 
@@ -137,11 +146,11 @@ class _Subject(NamedTuple):
             found.edited[()] = find_objects(
                 labels, classes, image, background=background, regions=regions, model=model, job=job, **finding
             )
-        objects = found.after(edits, job)
+        objects, remark = found.after(edits, job)
         if settings.keep.strip():
             objects = objects.filtered(settings.keep)
         positive = settings.positive if settings.positive in classes and not are_objects else None
-        return Tables(table, objects, objects.summary(positive, settings.thresholds))
+        return Tables(table, objects, objects.summary(positive, settings.thresholds), remark)
 
     def _has(self, number: int | None) -> bool:
         return not (self.model and self.model.classes) or number in self.model.names
@@ -161,6 +170,8 @@ def after_edit(objects: "Objects", edit: ObjectEdit) -> "Objects":
     under = np.unique(np.asarray(objects.labels)[pixels_under(path, objects.labels.shape)])
     numbers, frame = under[under > 0].tolist(), round(path[0, axes.index("t")]) if "t" in axes else None
     with contextlib.suppress(ValueError):
+        if not numbers:
+            return objects
         if edit.action == "cut":
             return objects.cut(path)
         return objects.merged(numbers, frame) if edit.action == "merge" else objects.without(numbers, frame)

@@ -11,7 +11,6 @@ from napari.layers import Labels, Layer
 from napari.utils.events import Event
 from psygnal import Signal
 
-from ...core.job import Job
 from ...engine.run import segment
 from ...methods.base import Method
 from ..controller.gallery import Gallery
@@ -27,7 +26,7 @@ from .projects import Projects
 from .seeds import SeedLayer
 from .sides import mark_sides
 from .strokes import StrokeLayer
-from .style import class_colours
+from .style import class_colours, region_colours
 
 Tool = Literal["click", "brush", "erase"]
 
@@ -59,7 +58,8 @@ class Session:
         self._panels: set[int] = set()
         self._tool_to_take_up: Tool | None = None
         self._connect()
-        self.workspace.worker.prepare(partial(_warm_up, type(method)))
+        has_labels = any(isinstance(layer, Labels) for layer in viewer.layers)
+        self.workspace.worker.prepare(partial(_warm_up, type(method), not has_labels))
         self.images.choose_any()
 
     @classmethod
@@ -235,8 +235,10 @@ class Session:
                     self.viewer.layers.remove(entry.points)
 
 
-def _warm_up(kind: type[Method]) -> None:
-    """Load or compile the kernels, and napari's own, before the first result needs them."""
+def _warm_up(kind: type[Method], is_first_labels: bool) -> None:
+    """Load or compile the kernels before the first result needs them: ours, and napari's for its first labels."""
     ramp = np.add.outer(np.arange(48), np.arange(48))[..., None] * (2, 1, 1)
-    result = segment(ramp.astype(np.uint8), kind(n_classes=2), job=Job())
-    Labels(result.labels, colormap=class_colours(result.model.classes))
+    result = segment(ramp.astype(np.uint8), kind(n_classes=2))
+    if is_first_labels:  # a whole layer must not be made here, since napari's units are not safe across threads
+        for colours in (class_colours(result.model.classes), region_colours()):
+            colours.map(result.labels)

@@ -28,7 +28,7 @@ class ClusterPanel:
         self._sampled: object = None
         self.sample: ClassSample | None = None
         self._drawn: tuple[object, ...] = ()
-        hint = plain_label("The plots show what each class is made of. Double-click a class in the list to name it.")
+        hint = plain_label("The plots show what each class is made of.")
         self.native = folded("Clusters", hint, Runner(panel, self._worker), self._room.inline)
         self._room.open_with(self.native)
         self.native.toggled.connect(self._refresh_soon)
