@@ -14,7 +14,7 @@ import numpy as np
 from tools import five_clicks, ms, photographs, run_sections, table
 
 SEEDED = "Seeded competitive agglomeration"
-REPEATS = 7
+REPEATS, PATIENCE = 7, 120
 
 
 class Screen:
@@ -51,6 +51,8 @@ class Screen:
         while not done():
             QApplication.processEvents()
             time.sleep(0.001)
+            if now - moments[0][0] > PATIENCE:
+                raise TimeoutError(self.widget.runner.status.text())
             moments.append((now := time.perf_counter(), now - self.drawing))
         return np.diff(moments, axis=0)
 

@@ -31,6 +31,7 @@ _VOLUME_SIDE = 160  # of a view in 3-D, the middle is previewed
 _JUDGED_SIDE = 192  # cells from which the background is guessed
 _SURROUNDS = 0.85  # of the rim of the image; a class that holds more is the background
 _BACKGROUND_SHARE = 0.4  # of the largest class's size; a smaller class is not taken for the background
+AFTER_A_SEED = 0.1  # seconds that the hidden stages wait, so that the viewer has the processor to draw the labels
 _PREVIEW_PAUSE = 0.3  # seconds between the steps in which a slow preview fills in
 
 
@@ -114,6 +115,8 @@ def whole(plan: Plan, extras: Collection[str], first: Window | None, job: Job) -
         background=_background(result, labels) if result.model.classes else None,
     )
     yield outcome
+    if result.seeded:
+        time.sleep(AFTER_A_SEED)
     names = []
     for output in _further_outputs(result, extras, wanted, job):
         names.append(output.name)

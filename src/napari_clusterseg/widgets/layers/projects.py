@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,6 +42,7 @@ class Projects:
         self._copy = recovery.new_recovery_path()
         self._missing: dict[str, list[StoredLayer]] = {}  # what could not be opened is saved again as it was
         self._writer = ThreadPoolExecutor(1, "clusterseg copy")  # one thread, so that its jobs keep their order
+        self._writing: Future[None] | None = None
         for signal in (workspace.stepped, images.edited):
             signal.connect(self._stepped)
         workspace.changed.connect(self._changed)
@@ -64,7 +65,8 @@ class Projects:
 
     def _settle(self, path: Path | None) -> None:
         self.path, self.is_unsaved = path, False
-        self._writer.submit(self._copy.unlink, missing_ok=True)
+        self._finish_copy()
+        self._copy.unlink(missing_ok=True)
         self.changed.emit()
 
     # The copy against a crash
@@ -81,10 +83,17 @@ class Projects:
 
     def keep_copy(self, wait: bool = False) -> None:
         is_drawn_on = any(entry.mask is not None or entry.regions is not None for entry in self._images.entries)
-        if self.is_unsaved and (self._workspace.project.is_worked_on or is_drawn_on):
-            writing = self._writer.submit(_keep, self._copy, self.stored(_MOST_COPIED))
-            if wait:
-                writing.result()
+        if not (self.is_unsaved and (self._workspace.project.is_worked_on or is_drawn_on)):
+            return
+        if wait:  # and here, since Python starts no thread once it is shutting down
+            self._finish_copy()
+            _keep(self._copy, self.stored(_MOST_COPIED))
+        else:
+            self._writing = self._writer.submit(_keep, self._copy, self.stored(_MOST_COPIED))
+
+    def _finish_copy(self) -> None:
+        if self._writing:
+            self._writing.result()
 
     def recoverable(self) -> list[Path]:
         return [path for path in recovery.recoverable() if path != self._copy]
