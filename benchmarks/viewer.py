@@ -56,9 +56,12 @@ class Screen:
             moments.append((now := time.perf_counter(), now - self.drawing))
         return np.diff(moments, axis=0)
 
-    def settle(self):
-        end = time.perf_counter() + 0.4
-        self.wait(lambda: time.perf_counter() > end and not self.widget.runner.busy)
+    def settle(self, longest=PATIENCE):
+        """Until the run is over, or the user has waited for the `longest` seconds."""
+        start = time.perf_counter()
+        self.wait(
+            lambda: (waited := time.perf_counter() - start) > longest or (waited > 0.5 and not self.widget.runner.busy)
+        )
 
     def correct(self, place, tool):
         """Mark a place as another class. Gives the seconds until it shows, and those less napari's drawing."""
@@ -70,8 +73,8 @@ class Screen:
         self.viewer.scene.camera.center, self.viewer.scene.camera.zoom = place, 1
         session.choose_class(final.data[place] % 4 + 1)
         session.use_tool(tool)
-        self.settle()
-        near = tuple(slice(at - 100, at + 100) for at in place)
+        self.settle(2)
+        near = tuple(slice(at - 30, at + 30) for at in place)
         before = final.data[near].copy()
         QTest.mousePress(canvas, left, pos=middle)
         end = middle + QPoint(20 * (tool == "brush"), 0)

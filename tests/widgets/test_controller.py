@@ -187,7 +187,7 @@ def test_a_refused_split_blocks_nothing():
 
 def test_on_a_big_image_the_place_of_the_click_comes_first(monkeypatch):
     monkeypatch.setattr(source, "BIG", 100)
-    monkeypatch.setattr(outcomes, "_PART_SIDE", 8)
+    monkeypatch.setattr(outcomes, "_URGENT_SIDES", (8,))
     workspace, updates = opened(noisy(S, 4), cs.CompetitiveAgglomeration()), []
     click(workspace, (3, 5), 1)
     labels(workspace)

@@ -45,7 +45,9 @@ class BatchWidget(Panel):
         self.objects = LineEdit(
             label="Objects of", tooltip="Classes, by name or number and with commas, whose objects go into objects.csv."
         )
-        self.min_size = SpinBox(max=10**9, label="Smallest, px", tooltip="Drop objects of fewer pixels. 0 drops specks.")
+        self.min_size = SpinBox(
+            max=10**9, label="Smallest, px", tooltip="Drop objects of fewer pixels. 0 drops specks."
+        )
         self.axes = LineEdit(label="Axes", tooltip="A letter of t z y x c for each axis, in place of the files' own.")
         self.masks = FileEdit(mode="d", label="Masks", tooltip="A folder of masks, named like their images.")
         self.regions = FileEdit(mode="d", label="Regions", tooltip="A folder of regions, named like their images.")

@@ -103,7 +103,11 @@ class Measurer:
 
     def _take(self, tables: Tables) -> None:
         self.tables, objects = tables, tables.objects
-        self.worker.say("" if objects is None else " ".join([f"{len(objects.rows):,} objects.", *objects.notes, tables.remark]).strip())
+        self.worker.say(
+            ""
+            if objects is None
+            else " ".join([f"{len(objects.rows):,} objects.", *objects.notes, tables.remark]).strip()
+        )
         self.measured.emit()
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -26,12 +26,13 @@ PROBABILITIES = "probabilities"
 _ONE_OF = {"memberships": "membership", PROBABILITIES: "probability"}
 
 _PREVIEW_SIDE = 2048  # cells; a wider view is thinned
-_PART_SIDE = 1024  # working pixels that are labelled at a time, around a click or for a preview
+_PART_SIDE = 1024  # working pixels that are labelled at a time for a preview
+_URGENT_SIDES = (384, 2048)  # pixels around a click that are labelled ahead of the rest of a big image
 _VOLUME_SIDE = 160  # of a view in 3-D, the middle is previewed
 _JUDGED_SIDE = 192  # cells from which the background is guessed
 _SURROUNDS = 0.85  # of the rim of the image; a class that holds more is the background
 _BACKGROUND_SHARE = 0.4  # of the largest class's size; a smaller class is not taken for the background
-AFTER_A_SEED = 0.1  # seconds that the hidden stages wait, so that the viewer has the processor to draw the labels
+_AFTER_A_SEED = 0.1  # seconds that the hidden stages wait, so that the viewer has the processor to draw the labels
 _PREVIEW_PAUSE = 0.3  # seconds between the steps in which a slow preview fills in
 
 
@@ -97,37 +98,34 @@ def further_layers(method: type[Method]) -> tuple[str, ...]:
     return (UNCERTAINTY, PROBABILITIES, "shading", *method.maps, *method.point_sets)
 
 
-def whole(plan: Plan, extras: Collection[str], first: Window | None, job: Job) -> Iterator[Update]:
-    """Every stage, and those of `extras` that the result has. The `first` window is labelled ahead of the rest."""
+def whole(
+    plan: Plan, extras: Collection[str], first: Sequence[Window], with_stages: bool, job: Job
+) -> Iterator[Update]:
+    """The labels, the earlier stages, and those of `extras` that the result has. `first` is labelled first."""
     result = plan(job)
-    method, wanted = result.model.method, [name for name in extras if name in result.maps]
-    wanted += [PROBABILITIES] if PROBABILITIES in extras and result.model.classes else []
-    if first:
-        yield Patch(first, labels_in(result, first, job))
+    for window in first:
+        yield Patch(window, labels_in(result, window, job))
+    stages = result.model.method.stages[:-1] if with_stages else ()
+    maps = [name for name in extras if name in result.maps or (name == PROBABILITIES and result.model.classes)]
     # One pass is less work in all, but after a click the user is waiting for the final labels alone.
-    labels = result.compute([FINAL] if result.seeded else [*method.stages, *wanted], job)[FINAL]
-    final = _stage(result, FINAL, labels)
-    outcome = Outcome(
-        plan.source,
-        result,
-        final,
-        _sizes(labels),
-        background=_background(result, labels) if result.model.classes else None,
-    )
+    labels = result.compute([FINAL] if result.seeded else [FINAL, *stages, *maps], job)[FINAL]
+    background = _background(result, labels) if result.model.classes else None
+    outcome = Outcome(plan.source, result, _stage(result, FINAL, labels), _sizes(labels), background=background)
     yield outcome
     if result.seeded:
-        time.sleep(AFTER_A_SEED)
+        time.sleep(_AFTER_A_SEED)
     names = []
-    for output in _further_outputs(result, extras, wanted, job):
+    for output in _further_outputs(result, extras, stages, maps, job):
         names.append(output.name)
         yield output
     yield replace(outcome, layers=(FINAL, *names))
 
 
-def urgent_part(view: Window, place: np.ndarray | None) -> Window:
-    """The part of the view around the latest seed, or else its middle."""
-    side = _PART_SIDE if sum(length > 1 for length in view.shape) < 3 else _VOLUME_SIDE
-    return view.around(place if place is not None and view.holds(place) else view.centre, side)
+def urgent_parts(view: Window, place: np.ndarray | None) -> list[Window]:
+    """Ever more of the view, around the latest seed or else its middle."""
+    sides = _URGENT_SIDES if sum(length > 1 for length in view.shape) < 3 else (_VOLUME_SIDE // 2,)
+    centre = place if place is not None and view.holds(place) else view.centre
+    return list(dict.fromkeys(view.around(centre, side) for side in sides))
 
 
 def _stage(result: Result, name: str, labels: Any, window: Window | None = None) -> Output:
@@ -135,8 +133,9 @@ def _stage(result: Result, name: str, labels: Any, window: Window | None = None)
     return Output(name, "classes" if has_classes else "regions", labels, window)
 
 
-def _further_outputs(result: Result, extras: Collection[str], maps: list[str], job: Job) -> Iterator[Output]:
-    stages = result.model.method.stages[:-1]
+def _further_outputs(
+    result: Result, extras: Collection[str], stages: Sequence[str], maps: list[str], job: Job
+) -> Iterator[Output]:
     if MODEL_ALONE in extras and result.seeded:
         yield _stage(result, MODEL_ALONE, result.model_alone(job).compute([FINAL], job)[FINAL])
     yield from _points(result, extras)

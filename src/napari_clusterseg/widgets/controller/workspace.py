@@ -247,7 +247,7 @@ class Workspace:
         if not source.is_large:
             if self.work.model is None and self.project.is_worked_on and not self.project.is_seeded:
                 self.history.record(self.project)  # the fit replaces one from another image
-            self._launch(self.planner().asked())
+            self._launch(self.planner().asked(), asked=True)
             return
         if (path := self.store).suffix.lower() != ".zarr":
             raise ValueError(f"A large image's labels are a Zarr store, and {path.name} does not end in .zarr.")
@@ -287,15 +287,16 @@ class Workspace:
     def _view(self) -> Window:
         return self.view() or Window.middle_plane(self.source.image)
 
-    def _launch(self, plan: Plan, urgent: bool = True) -> None:
+    def _launch(self, plan: Plan, urgent: bool = True, asked: bool = False) -> None:
         outcome, source = self.outcome, self.source
         if source.is_large:
             self._previewed, before = self._view(), outcome.labels if outcome else None
             self._start(plan, partial(outcomes.preview, plan, self.extras, self._previewed, self.focus, before))
             return
         can_patch = urgent and source.is_big and outcome and outcome.source is source and not plan.method.gives_regions
-        first = outcomes.urgent_part(self._view(), self.focus) if can_patch else None
-        self._start(plan, partial(outcomes.whole, plan, self.extras, first))
+        first = outcomes.urgent_parts(self._view(), self.focus) if can_patch else []
+        with_stages = asked or not (source.is_big and plan.taught_by)  # they are hidden, and would take long
+        self._start(plan, partial(outcomes.whole, plan, self.extras, first, with_stages))
 
     def _start(self, plan: Plan, work: Callable[[Job], Iterator[Update]], resumes: bool = False) -> None:
         self._plans[self.key or ""] = plan
