@@ -1,6 +1,7 @@
 """From a JPEG pyramid that is one fifth tissue to areas by region and outlines: python benchmarks/slide.py [ROWS]
 
-The slide has ROWS × ROWS sections of 4 mm. With the default of 4, that is 4.3 gigapixels.
+The slide has ROWS × ROWS equal sections of 4 mm. By default the job at 2 µm has 4 × 4, which is 4.3 gigapixels, and
+the comparison at full resolution has one section, since all sixteen take half an hour.
 """
 
 import sys
@@ -80,25 +81,28 @@ def every_tile(folder):
     yield "all"
 
 
-def main(rows):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        truth, decoding = generate(folder, rows), decoding_time(folder / "slide.svs")
-        peak = in_process([sys.executable, __file__, "--job", folder])[1]  # which also compiles the kernels
-        coarse = min((timed(job(folder, 2.0)) for _ in range(2)), key=lambda times: sum(times.values()))
-        error = np.abs(np.load(folder / "areas.npy") / truth - 1).max()
-        table(("step at 2 µm", "seconds"), ((name, f"{seconds:.2f}") for name, seconds in coarse.items()))
-        total = sum(coarse.values())
-        figures = [f"{total:.2f}", f"{decoding:.2f}", f"{total / decoding:.1f}", f"{peak:,.0f}", f"{error:.1%}"]
-        table(("job at 2 µm", "decoding the tissue", "ratio", "peak MB", "largest error of area"), [figures])
-        fine, every = (sum(timed(steps).values()) for steps in (job(folder, None), every_tile(folder)))
-        table(
-            ("job at 0.5 µm", "labelling every tile", "ratio"), [(f"{fine:.0f}", f"{every:.0f}", f"{fine / every:.2f}")]
-        )
+def coarse(folder, rows):
+    truth, decoding = generate(folder, rows), decoding_time(folder / "slide.svs")
+    peak = in_process([sys.executable, __file__, "--job", folder])[1]  # which also compiles the kernels
+    steps = timed(job(folder, 2.0))
+    total, error = sum(steps.values()), np.abs(np.load(folder / "areas.npy") / truth - 1).max()
+    table(("step at 2 µm", "seconds"), ((name, f"{seconds:.2f}") for name, seconds in steps.items()))
+    figures = [f"{total:.2f}", f"{decoding:.2f}", f"{total / decoding:.1f}", f"{peak:,.0f}", f"{error:.1%}"]
+    table(("job at 2 µm", "decoding the tissue", "ratio", "peak MB", "largest error of area"), [figures])
+
+
+def fine(folder, rows):
+    generate(folder, rows)
+    masked, every = (sum(timed(steps).values()) for steps in (job(folder, None), every_tile(folder)))
+    table(
+        ("job at 0.5 µm", "labelling every tile", "ratio"), [(f"{masked:.0f}", f"{every:.0f}", f"{masked / every:.2f}")]
+    )
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--job"]:
         timed(job(Path(sys.argv[2]), 2.0))
     else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 4)
+        for run, default in ((coarse, 4), (fine, 1)):
+            with tempfile.TemporaryDirectory() as scratch:
+                run(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else default)
