@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import ndimage
+from skimage.color import hdx_from_rgb, separate_stains
 from skimage.draw import line
 
 import napari_clusterseg as cs
@@ -153,6 +154,14 @@ def test_an_absent_class_has_no_objects_and_a_full_one_has_one(shape):
     assert one.table["pixels"].tolist() == [full.size] and list(none.table) == list(one.table)
 
 
+def test_a_few_objects_among_many_specks_set_the_size():
+    movie = np.zeros((40, 60, 60), "u1")
+    movie[:, 3, 3] = 1
+    movie[17] = discs((60, 60), [(30, 20), (30, 39)], 11)
+    found = cs.find_objects(cs.Image(movie, "tyx"), 1)
+    assert (len(found.table), found.specks) == (2, 39)
+
+
 def test_a_rare_class_is_found_in_a_late_frame():
     movie = np.zeros((200, 40, 60), "u1")
     movie[177] = discs((40, 60), [(20, 20), (20, 39)], 11)
@@ -195,4 +204,7 @@ def test_optical_density_is_the_same_in_every_type_and_absent_in_fluorescence():
     image = stained(0.3 * disc, 0.5 * disc)
     for copy in (image, image / 255, image.astype("u2") * 257, image.astype("u2") * 16, image.astype("f4")):
         assert cs.measure_objects(disc, copy).table["od_dab"][0] == pytest.approx(0.5, abs=0.01)
+    mixed = np.random.default_rng(0).normal((150, 120, 110), 8, image.shape).astype("u1")
+    expected = separate_stains(mixed, hdx_from_rgb)[disc, 1].mean() * 6  # it divides by the logarithm of a million
+    assert cs.measure_objects(disc, mixed).table["od_dab"][0] == pytest.approx(expected, rel=1e-3)
     assert "od_dab" not in cs.measure_objects(disc, 255 - image).table

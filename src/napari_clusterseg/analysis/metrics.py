@@ -6,9 +6,10 @@ given as `ignore`. A truth with one more leading axis holds several people's, an
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.special import entr
@@ -25,7 +26,7 @@ def _entropy(counts: np.ndarray) -> float:
 
 def _against_truth(score: Callable[[Table], float]) -> Callable[..., float]:
     @wraps(score, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
-    def scored(labels: Any, truth: Any, ignore: int | None = None) -> float:
+    def scored(labels: ArrayLike, truth: ArrayLike, ignore: int | None = None) -> float:
         labels, truth = np.asarray(labels), np.asarray(truth)
         if labels.shape not in (truth.shape, truth.shape[1:]):
             raise ValueError(f"The labels have shape {labels.shape}, but the truth has {truth.shape}.")
@@ -97,7 +98,7 @@ def covering(table: Table) -> float:
     return true @ best / true.sum()
 
 
-def _grey_and_regions(labels: Any, image: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _grey_and_regions(labels: ArrayLike, image: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean over channels, the labels renumbered from 1 with 0 kept, and each one's mean."""
     axes = labels.image.axes if isinstance(labels, Result) else getattr(image, "axes", "")
     labels, grey = np.asarray(labels), np.asarray(image, float)
@@ -109,14 +110,14 @@ def _grey_and_regions(labels: Any, image: Any) -> tuple[np.ndarray, np.ndarray, 
     return grey, regions, np.bincount(regions.ravel(), grey.ravel()) / np.bincount(regions.ravel()).clip(1)
 
 
-def uniformity(labels: Any, image: Any) -> float:
+def uniformity(labels: ArrayLike, image: ArrayLike) -> float:
     """1 less the variance within labels, over the most that the image's range allows. Label 0 is left out."""
     grey, regions, means = _grey_and_regions(labels, image)
     widest = np.ptp(grey[regions > 0]) ** 2 / 4
     return float(1 - ((grey - means[regions])[regions > 0] ** 2).mean() / widest) if widest else 1.0
 
 
-def contrast(labels: Any, image: Any) -> float:
+def contrast(labels: ArrayLike, image: ArrayLike) -> float:
     """|a − b| / (a + b) of the means across each label's border, weighted by area. Label 0 is left out."""
     grey, regions, means = _grey_and_regions(labels, image)
     means -= min(0, grey.min())

@@ -107,19 +107,19 @@ class Finder:
         return self
 
     def _views(self, pixels: int, enough: int, job: Job) -> list[View]:
+        """The fullest of some scattered views, so that a sparse class is not judged by its specks."""
         job.report("Sizing objects")
-        views, found = [], 0
+        fullest: list[tuple[int, View]] = []
         for box in islice(self._scattered(pixels), _MOST_PROBES):
             view = self._view(self._read(box, job), box)
             if count := int(np.count_nonzero(view.inside)):
-                views.append(view)
-                found += count
-            if found >= enough or len(views) == _MOST_VIEWS:
+                fullest = sorted([*fullest, (count, view)], key=lambda pair: -pair[0])[:_MOST_VIEWS]
+            if sum(count for count, _ in fullest) >= enough:
                 break
-        return views or list(islice(self._rare_views(pixels, job), _MOST_VIEWS))
+        return [view for _, view in fullest] or list(islice(self._rare_views(pixels, job), _MOST_VIEWS))
 
     def _scattered(self, pixels: int) -> Iterator[Box]:
-        """Boxes that are worth reading, from each block in turn."""
+        """Boxes that are worth reading, in an order that is random but always the same."""
         grid, rng = self.field.masked.grid, np.random.default_rng(0)
         blocks = grid.blocks()
         needed = filter(None, (self.field.needed(blocks[index]) for index in rng.permutation(len(blocks))))
