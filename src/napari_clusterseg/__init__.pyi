@@ -12,6 +12,7 @@ from .core.seeds import Seeds as Seeds
 from .engine.result import Result as Result
 from .engine.run import fit as fit
 from .engine.run import segment as segment
+from .features.pretrained.weights import install_network as install_network
 from .io.channels import read_channels as read_channels
 from .io.read import read as read
 from .io.read import series_of as series_of

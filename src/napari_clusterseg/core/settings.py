@@ -24,7 +24,7 @@ class Setting:
 
     @property
     def allowed(self) -> str:
-        values = {"boolean": "on, off", "array": "numbers, with commas", "string": ", ".join(self.choices)}
+        values = {"boolean": "on, off", "array": "numbers, with commas", "string": ", ".join(self.choices) or "a name"}
         return values.get(self.kind) or f"{self.least:g} to {self.most:g} {self.unit}".strip()
 
     def parsed(self, text: str) -> Any:

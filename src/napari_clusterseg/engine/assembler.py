@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.job import Job
+from ..features.pretrained.tokens import answering_to
 from ..methods.base import FINAL
 from ..methods.regional import RegionalMethod
 from ..tiling.blocks import lazy_array
@@ -147,7 +148,9 @@ def assemble(
     lock = threading.Lock()
 
     def fill(box: Box) -> None:
-        for name, part in render(box).items():
+        with answering_to(job):
+            parts = render(box)
+        for name, part in parts.items():
             with lock:
                 if name not in arrays:
                     arrays[name] = np.empty((*part.shape[:-3], frames, *within.shape), part.dtype)

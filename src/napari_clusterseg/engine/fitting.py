@@ -104,7 +104,9 @@ def _spread(sample: PixelSample, classifier: Classifier) -> float:
 
 
 def _few_values(data: TrainingData, method: Method) -> np.ndarray | None:
-    return None if method.gives_regions else palette.few_values(data.sampler.images, data.sample, method.n_classes)
+    if method.gives_regions or method.differ_by == "appearance":
+        return None
+    return palette.few_values(data.sampler.images, data.sample, method.n_classes)
 
 
 def _each_value(data: TrainingData, values: np.ndarray) -> FitResult:

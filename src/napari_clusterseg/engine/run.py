@@ -8,6 +8,7 @@ import numpy as np
 from ..classify.kernel import KernelClassifier, LocalTerm
 from ..core.image import Image
 from ..core.job import Job
+from ..features.pretrained.weights import installed_weights
 from ..features.sampling.patch_sample import PatchSample
 from ..features.steps.ranks import Ranks
 from ..features.tile_cache import TileCache
@@ -138,4 +139,8 @@ def fit(
 def _method_of(plan: Method | Model) -> Method:
     if not isinstance(plan, Method | Model):
         raise ValueError(f"Expected a method, such as cs.IncompleteKMeans(), or a model, but got {plan!r}.")
-    return plan.method if isinstance(plan, Model) else plan
+    if isinstance(plan, Method):
+        return plan
+    if plan.method.differ_by == "appearance":
+        installed_weights(plan.method.network)  # or a fit would download what a file has named
+    return plan.method

@@ -5,6 +5,7 @@ import numpy as np
 from ..classify.nearest_centre import NearestCentre
 from ..clustering.points import WeightedPoints
 from ..core.job import Job
+from ..features.pretrained.tokens import answering_to
 from ..features.sampling.patch_sample import PatchSample
 from ..features.sampling.pixel_sample import PixelSample
 from ..methods.base import FINAL
@@ -20,7 +21,9 @@ def split_centres(predictor: TilePredictor, number: int, parts: int, job: Job) -
     if not 2 <= parts <= _MOST_PARTS:
         raise ValueError(f"A class splits into 2 to {_MOST_PARTS} parts, not {parts}.")
     halo = add(predictor.halo, predictor.extractor.sample_halo(predictor.masked.relative_spacing))
-    tile = predictor.extractor.tile(PatchSample.of(predictor.masked, job).batch(halo, _PIXELS), predictor.bias_field)
+    patches = PatchSample.of(predictor.masked, job)
+    with answering_to(job):
+        tile = predictor.extractor.tile(patches.batch(halo, _PIXELS), predictor.bias_field, patches)
     tile.valid = predictor.outputs(tile)[FINAL]() == number
     sample = PixelSample.of([tile], _POINTS)
     if len(sample) >= parts:

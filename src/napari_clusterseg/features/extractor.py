@@ -7,11 +7,12 @@ from pydantic import Field, model_validator
 
 from ..core.frozen import Frozen
 from ..tiling.grid import Extent, add, widest
-from ..tiling.masked_image import RelativeSpacing, halo_of
+from ..tiling.masked_image import MaskedImage, RelativeSpacing, halo_of
 from .bias_field import EVEN, BiasField
 from .filters import blur_halo
 from .intensity import Intensity
 from .sampling.patch_batch import PatchBatch
+from .sampling.patch_sample import PatchSample
 from .steps.base import AnyStep, Step
 from .steps.flat_field import FlatField
 from .tile import FeatureTile
@@ -67,8 +68,10 @@ class FeatureExtractor(Frozen):
         """The same, but at least the next pixel, which a sample compares each with."""
         return widest(self.halo(spacing), halo_of(1, spacing))
 
-    def tile(self, batch: PatchBatch, bias_field: BiasField = EVEN) -> FeatureTile:
-        tile = FeatureTile(batch, *self.intensity.unpacked(batch), self.smoothing, bias_field)
+    def tile(
+        self, batch: PatchBatch, bias_field: BiasField = EVEN, image: MaskedImage | PatchSample | None = None
+    ) -> FeatureTile:
+        tile = FeatureTile(batch, *self.intensity.unpacked(batch), self.smoothing, bias_field, image=image)
         for step in self.steps:
             tile = step.apply(tile)
         return tile

@@ -5,14 +5,16 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from ..core.frozen import Frozen, setting
+from .pretrained.weights import DEFAULT_NETWORK, NAME_PATTERN
 
 
 class FeatureOptions(Frozen):
-    differ_by: Literal["auto", "brightness", "stain", "texture", "thin"] = setting(
+    differ_by: Literal["auto", "brightness", "stain", "texture", "thin", "appearance"] = setting(
         "auto",
         "Differ by",
-        "What tells your classes apart: brightness or colour, stain (optical density), texture, or thin "
-        "structures such as vessels and cracks. Auto looks at the image and says what it chose.",
+        "What tells your classes apart: brightness or colour, stain (optical density), texture, thin "
+        "structures such as vessels and cracks, or appearance to a pretrained network. Auto looks at the image "
+        "and says what it chose.",
         basic=True,
     )
     shading: Literal["auto", "on", "off"] = setting(
@@ -62,6 +64,21 @@ class FeatureOptions(Frozen):
         "Auto is the image's own.",
         gt=0,
         le=1_000_000,
+    )
+    network: str = setting(
+        DEFAULT_NETWORK,
+        "Network",
+        "The pretrained network that judges appearance, by its name and tag in timm.",
+        pattern=NAME_PATTERN,
+    )
+    network_scale: float | None = setting(
+        None,
+        "Network scale",
+        "The side of the squares that the network describes. Half the size shows finer things, and takes four times "
+        "as long. Auto is 14, or less for a small image.",
+        unit="px",
+        ge=2,
+        le=256,
     )
 
     @field_validator("value_range")

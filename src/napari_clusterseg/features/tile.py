@@ -1,14 +1,16 @@
 """The features of a batch of patches."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..core.cached import cached_property
 from ..tiling.grid import Extent, inner
+from ..tiling.masked_image import MaskedImage
 from .bias_field import EVEN, BiasField
 from .filters import blur
 from .sampling.patch_batch import PatchBatch
+from .sampling.patch_sample import PatchSample
 
 
 @dataclass(eq=False)
@@ -21,22 +23,21 @@ class FeatureTile:
     smoothing: float = 0.0
     bias_field: BiasField = EVEN
     memory: dict[str, np.ndarray] = field(default_factory=dict)  # costly results, kept for a recut
+    image: MaskedImage | PatchSample | None = None  # that the batch was cut from, for a step that looks past any halo
 
     @cached_property
     def smooth(self) -> np.ndarray:
         return blur(self.features, self.smoothing, self.batch, self.valid)
 
     def with_features(self, features: np.ndarray) -> "FeatureTile":
-        return FeatureTile(self.batch, features, self.valid, self.smoothing, self.bias_field, self.memory)
+        return replace(self, features=features)
 
     def cropped(self, rim: Extent) -> "FeatureTile":
         """With `rim` cut from its halo, and with no features yet."""
         valid = self.valid
         if valid is not None:
             valid = valid.reshape(self.batch.dims)[inner(self.batch.dims[1:], rim)].ravel()
-        return FeatureTile(
-            self.batch.cropped(rim), self.features[:0], valid, self.smoothing, self.bias_field, self.memory
-        )
+        return replace(self, batch=self.batch.cropped(rim), features=self.features[:0], valid=valid)
 
     def masked(self, values: np.ndarray) -> np.ndarray:
         """`values` with 0 at the pixels that are not valid."""

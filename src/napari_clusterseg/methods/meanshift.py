@@ -110,7 +110,7 @@ class MeanShift(RegionalMethod):
             job.check()
             halo = add(data.extractor.halo(image.relative_spacing), mean_shift.halo(image.relative_spacing))
             pixels = (2**19 if self.exact or image.is_3d else 2**17) / len(sampler.images)
-            tile = data.extractor.tile(image.batch(halo, pixels, 64 if self.exact else 12), bias_field)
+            tile = data.extractor.tile(image.batch(halo, pixels, 64 if self.exact else 12), bias_field, image)
             tables.append(sums_by(PreSegmentation(mean_shift, tile).regions, tile.features)[1:])
         sums = np.concatenate(tables)
         leaves = WeightedPoints.of(data.sample.smooth)

@@ -14,6 +14,7 @@ from ..core.seeds import MAX_CLASSES
 from ..features.choosing.class_count import count_classes
 from ..features.choosing.training_data import TrainingData
 from ..features.sampling.seed_sample import SeededImage, SeedSample
+from ..features.steps.appearance import Appearance
 from ..features.steps.filter_bank import FilterBank, Kind
 from ..tiling.grid import tile_halo
 from .base import FitResult
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _PRIORS: dict[Kind, float] = {"raw": 2.0, "fine": 2.0, "coarse": 0.7, "band": 1.0, "energy": 0.8, "line": 1.0}
 _FAVOURED: dict[str, Kind] = {"brightness": "fine", "stain": "fine", "texture": "energy", "thin": "line"}
 _FAVOUR = 10
+_NETWORK_PRIOR = 1.0
 _CLEAR_GAP, _COMPARED, _CLOSEST, _EXPLAINED, _SLACK = 3.5, 256, 0.2, 0.7, 4  # see `_overlap`
 _GUESSES, _GUESS_WEIGHT = 300, 0.3  # for each class of a result to go on from
 _SPREAD, _LEAST_SPREAD = 3, 0.02  # the spread is so many times the image's median misfit, plus this
@@ -49,21 +51,27 @@ def seed_samples(
 
 
 def fit_kernel(
-    method: "CompetitiveAgglomeration", plain: TrainingData, seeded: Sequence[SeededImage], job: Job
+    method: "CompetitiveAgglomeration", chosen: TrainingData, seeded: Sequence[SeededImage], job: Job
 ) -> FitResult:
+    steps = chosen.extractor.steps
+    networks = [step for step in steps if isinstance(step, Appearance)]
+    plain = chosen.with_extractor(chosen.extractor.replace(steps=steps[:-1])) if networks else chosen
     bank = FilterBank(grey=_grey(plain), is_3d=plain.sampler.is_3d)
-    data = plain.with_extractor(plain.extractor.then(bank).replace(smoothing=0.0))
+    data = plain.with_extractor(plain.extractor.then(bank, *networks).replace(smoothing=0.0))
+    kinds = np.array([*bank.kinds, *["network"] * sum(len(step.components) for step in networks)])
     by_image, across = seed_samples(method, data, seeded, job)
     seeds = SeedSample.joined(by_image)
     examples = Examples(seeds.features, seeds.numbers, np.concatenate([part.independence() for part in by_image]))
     job.report("Fitting")
-    priors = _priors(bank, across.features, method.differ_by)
+    priors = _priors(kinds, across.features, method.differ_by)
     goes_on = any(image.guess for image in seeded)
     names: dict[int, str] = {}
     if goes_on:
         more = _guessed(examples, across, priors)
     else:
-        more, names = _unseeded(method, plain, examples, across.features, _telling(bank, method.differ_by))
+        more, names = _unseeded(
+            method, plain, examples, across.features, kinds == _FAVOURED.get(method.differ_by, "fine")
+        )
     competition = Competition(
         min(method.competition, 1.0), min(_ROUNDS, method.max_iterations), _SMALLEST_SHARE, _MERGE_DISTANCE
     )
@@ -94,9 +102,10 @@ def _grey(data: TrainingData) -> np.ndarray:
     return np.eye(count)[0] if is_first else np.full(count, 1 / count)
 
 
-def _priors(bank: FilterBank, image: np.ndarray, differ_by: str) -> np.ndarray:
-    kinds = np.array(bank.kinds)
-    priors = np.array([_PRIORS[kind] for kind in kinds]) * np.where(kinds == _FAVOURED.get(differ_by), _FAVOUR, 1)
+def _priors(kinds: np.ndarray, image: np.ndarray, differ_by: str) -> np.ndarray:
+    priors = np.array([_PRIORS.get(kind, _NETWORK_PRIOR) for kind in kinds]) * np.where(
+        kinds == _FAVOURED.get(differ_by), _FAVOUR, 1
+    )
     # Standardising would let a faint colour count like a strong one; part of that is undone.
     levels, deviations = np.isin(kinds, ("raw", "fine", "coarse")), image.std(axis=0)
     priors[levels] *= deviations[levels] / (deviations[levels].max() + 1e-30)
@@ -124,11 +133,6 @@ def _overlap(bank: FilterBank, seeds: Examples, image: np.ndarray) -> float:
     unexplained = np.quantile(least_squares(np.ascontiguousarray(image[:, fine].T), values), _EXPLAINED)
     clearness = gap / (_CLEAR_GAP**2 * max(noise, _SLACK * unexplained, 1e-12))
     return 1 / (1 + min(float(clearness), 1e3) ** 4)
-
-
-def _telling(bank: FilterBank, differ_by: str) -> np.ndarray:
-    """The features by which unseeded classes are found."""
-    return np.array([kind == _FAVOURED.get(differ_by, "fine") for kind in bank.kinds])
 
 
 def _unseeded(

@@ -14,6 +14,7 @@ from ..steps.colour import ColourSpace
 from ..steps.log_compression import LogCompression
 from ..steps.projection import Projection
 from . import intensity, patterns, shading, stains
+from .appearance import with_appearance
 from .training_data import TrainingData
 
 _SECOND_LOOK = 16  # times the usual sample, for images that seem to hold nothing
@@ -34,6 +35,8 @@ def choose_features(
         data = _chosen(Sampler.of(images, _SECOND_LOOK), options, colour_space, job, for_seeds)
     if not data:
         raise ValueError("Nothing is left to segment: every pixel is NaN, infinite or masked out.")
+    if options.differ_by == "appearance":
+        return with_appearance(data, options, _is_colour(images[0], options), job, for_seeds)
     return data
 
 

@@ -57,7 +57,7 @@ class Sampler:
         return [self._batches[key] for key in keys]
 
     def tiles(self, extractor: FeatureExtractor) -> list[FeatureTile]:
-        return list(map(extractor.tile, self.batches(extractor), self.bias_fields))
+        return list(map(extractor.tile, self.batches(extractor), self.bias_fields, self.images))
 
     def sample(self, extractor: FeatureExtractor) -> PixelSample:
         return PixelSample.of(self.tiles(extractor), self.share(extractor) * POINTS, bool(extractor.find(Texture)))

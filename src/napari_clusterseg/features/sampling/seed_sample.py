@@ -15,6 +15,7 @@ from ...tiling.prepared_image import PreparedImage
 from ...tiling.threads import parallel_map
 from ..bias_field import BiasField
 from ..extractor import FeatureExtractor
+from ..pretrained.tokens import answering_to
 from ..tile import FeatureTile
 from ..tile_cache import MOST_BYTES, FeatureTiles, TileCache
 from .patch_sample import PatchSample
@@ -70,7 +71,8 @@ class SeededImage:
         area = sum(math.prod(box.shape) for box in spread)
 
         def look(box: Box) -> tuple[SeedSample, SeedSample]:
-            tile = tiles.at(box)
+            with answering_to(job):
+                tile = tiles.at(box)
             here = seeds.only(boxes.get(box, np.empty(0, int)))
             index = np.ravel_multi_index(tuple((here.where[:, 1:] - tile.batch.box.start).T), tile.batch.dims[1:])
             points = np.empty(0, int)

@@ -1,0 +1,118 @@
+"""Choose how a pretrained network is shown some images, and which components of its tokens are kept."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.job import Job
+from ...core.memo import Memo
+from ..options import FeatureOptions
+from ..pretrained.tokens import Backbone, answering_to
+from ..pretrained.weights import hash_for_a_fit
+from ..pretrained.windows import Scene, Window
+from ..sampling.patch_sample import PatchSample
+from ..steps.appearance import Appearance
+from .training_data import TrainingData
+
+_ACROSS = 40  # tokens across a small image
+_FINEST, _COARSEST = 4.0, 14.0  # pixels to a token; at 14, the network sees the pixels as they are
+_TOKENS_IN_A_STACK = 2**16  # planes are not enlarged past so many tokens in all
+_CLIPPED = 0.002  # the share of values that show as black, and as white
+_DEVIATIONS = 2.5  # from mid-grey to black or white, where channels are mixed
+_WINDOWS, _POINTS = 12, 4096  # that the components are found from
+_FOR_SEEDS, _FOR_CLUSTERS = 32, 6  # components
+_WEIGHT = 1.0  # without seeds, the spread of the components over that of the channels
+
+_AXES = Memo[tuple[np.ndarray, np.ndarray]](8, lambda _: 1)  # so that a click need not find them again
+
+
+def with_appearance(
+    data: TrainingData, options: FeatureOptions, is_colour: bool, job: Job, for_seeds: bool
+) -> TrainingData:
+    """The features of `data`, which keep borders sharp, and then a network's."""
+    images, sha256 = data.sampler.images, hash_for_a_fit(options.network, job)
+    scale = options.network_scale or _scale(images[0])
+    low, high, colours = _colouring(np.concatenate([image.values for image in images]), options, is_colour)
+    backbone = Backbone(name=options.network, sha256=sha256, scale=scale, low=low, high=high, colours=colours)
+    windows = _some_windows(images, scale)
+    axes, mean = _AXES.get(tuple(map(backbone.key, windows)), lambda: _principal_axes(backbone, windows, job))
+    axes = axes[: _FOR_SEEDS if for_seeds else _FOR_CLUSTERS]
+    axes = axes * np.float32(_WEIGHT * math.sqrt(data.sample.smooth.var(axis=1).sum()) or 1)
+    step = Appearance(backbone=backbone, components=axes, offsets=axes @ mean)
+    data = data.then(step, note=f"Classes differ by appearance, which the network judges in squares of {scale:g} px.")
+    if not for_seeds:
+        with answering_to(job):
+            _ = data.sample  # taken here, where it can be followed and cancelled
+    return data
+
+
+def _scale(image: PatchSample) -> float:
+    """A small image is enlarged, since what it shows is small too and there is time to spare."""
+    planes, *sides = image.shape
+    area = math.prod(side * step for side, step in zip(sides, image.relative_spacing[1:], strict=True) if side > 1)
+    tokens = min(_ACROSS**2, _TOKENS_IN_A_STACK / planes)
+    return round(min(max(math.sqrt(area / tokens), _FINEST), _COARSEST), 1)
+
+
+def _colouring(values: np.ndarray, options: FeatureOptions, is_colour: bool) -> tuple[np.ndarray, ...]:
+    """The `low`, `high` and `colours` of a backbone, from pixels as (point, channel)."""
+    count = values.shape[1]
+    values = values.astype(float) if len(values) else np.zeros((1, count))
+    low, high = np.quantile(values, (_CLIPPED, 1 - _CLIPPED), axis=0)
+    high = np.where(high > low, high, values.max(axis=0))
+    if is_colour:
+        low, high = np.full(count, low.min()), np.full(count, high.max())
+    if options.value_range:
+        low, high = (np.full(count, end) for end in options.value_range)
+    # The weights of a colour image belong to the axes of its colour space.
+    weights = np.array(options.channel_weights if options.channel_weights and not is_colour else [1.0] * count)
+    shown = np.flatnonzero(weights)
+    if len(shown) <= 3:
+        first, last = np.eye(count + 1)[shown[[0, -1]]]
+        return low, high, np.eye(count + 1)[shown] if len(shown) == 3 else np.array([first, last, (first + last) / 2])
+    channels = (values.clip(low, high) - low) / np.where(high > low, high - low, 1)
+    variances, axes = np.linalg.eigh(np.cov((channels * weights).T, bias=True))
+    mixtures = _signed(axes.T[:-4:-1]) * weights / (2 * _DEVIATIONS * np.sqrt(variances[:-4:-1, None].clip(1e-6)))
+    return low, high, np.column_stack([mixtures, 0.5 - mixtures @ channels.mean(axis=0)])
+
+
+def _some_windows(images: Sequence[PatchSample], scale: float) -> list[Window]:
+    """Spread over the valid pixels. Of an image that was sampled whole, they are among those that labelling needs."""
+    scenes = [Scene.of(patch, image.relative_spacing, scale) for image in images for patch in image.patches]
+    windows = [window for scene in scenes for window in scene.windows()]
+    windows = [window for window in windows if (mask := window.read()[0].mask) is None or mask.any()]
+    count = min(_WINDOWS, len(windows))
+    return [windows[int((turn + 0.5) * len(windows) / count)] for turn in range(count)]
+
+
+def _principal_axes(backbone: Backbone, windows: Sequence[Window], job: Job) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the tokens, scaled so that the first few have a variance of 1 in all; and the tokens' mean."""
+    from scipy.linalg import eigh
+
+    parts = []
+    with answering_to(job):
+        for done, window in enumerate(windows):
+            job.report("Running the network", done / len(windows))
+            parts.append(backbone.tokens(window)[_on_mask(window)])
+    tokens = np.concatenate(parts)
+    tokens = tokens[np.random.default_rng(0).permutation(len(tokens))[:_POINTS]].astype(np.float32)
+    mean, count = tokens.mean(axis=0), tokens.shape[1]
+    tokens -= mean
+    variances, axes = eigh(tokens.T @ tokens / len(tokens), subset_by_index=(max(0, count - _FOR_SEEDS), count - 1))
+    return _signed(axes.T[::-1]) / np.sqrt(variances[-_FOR_CLUSTERS:].sum() + 1e-6), mean
+
+
+def _on_mask(window: Window) -> np.ndarray:
+    """Which of a window's tokens lie on any valid pixel."""
+    mask, shape = window.read()[0].mask, (len(window.rows), len(window.columns))
+    if mask is None:
+        return np.ones(shape, bool)
+    for axis, count in enumerate(shape, 1):
+        mask = np.logical_or.reduceat(mask, np.arange(count) * mask.shape[axis] // count, axis)
+    return mask[0]
+
+
+def _signed(axes: np.ndarray) -> np.ndarray:
+    """Rows whose greatest entry is positive, so that their sign does not hang on rounding."""
+    return axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], 1))
