@@ -21,6 +21,7 @@ from .style import Drawing, Look, background_among
 
 OBJECTS, CHOSEN_OBJECT, NEXT_CLICK = "objects", "chosen object", "next click"
 
+_COMPARED = 2**18  # pixels at a time, so that they stay in the processor's cache
 _MAIN = (FINAL, PREVIEW)
 _RINGS = {"face_color": "transparent", "border_width": 0.2, "canvas_size_limits": (16, 28)}
 _RING_COLOURS = {DOUBTFUL: "red", "exemplars": "yellow", NEXT_CLICK: "cyan"}
@@ -50,7 +51,10 @@ class Shown:
             return False
         if self.output.kind == "image":
             return self.layer.data is not self.given
-        return not np.array_equal(self.data, self.given)
+        data, given = self.data, self.given
+        rows = max(1, _COMPARED * len(given) // given.size)
+        parts = (slice(first, first + rows) for first in range(0, len(given), rows))
+        return data.shape != given.shape or not all(np.array_equal(data[part], given[part]) for part in parts)
 
 
 class Outputs:
