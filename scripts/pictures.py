@@ -28,8 +28,18 @@ from napari_clusterseg.widgets.layers.regions import add_shapes
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 ORANGE, BLUE, SIDE = "#e69f00", "#0072b2", 500
 # In scikit-image's immunohistochemistry.
-GLAND_CLICKS = [(160, 195), (228, 172), (200, 332), (355, 325), (420, 75), (115, 405), (430, 300)]
-STROMA_CLICKS = [(300, 250), (400, 440), (110, 300)]
+GLAND_CLICKS = [
+    (285, 97),
+    (352, 266),
+    (420, 104),
+    (255, 367),
+    (228, 172),
+    (472, 358),
+    (346, 335),
+    (121, 293),
+    (160, 195),
+]
+STROMA_CLICKS = [(259, 115), (368, 369), (184, 285)]
 
 
 def stages():
@@ -112,23 +122,24 @@ def workspace():
 def gallery():
     studio = Studio(lambda viewer: viewer.open_sample("napari-clusterseg", "photograph"))
     studio.widget.form.show(cs.IncompleteKMeans(n_classes=4))
+    studio.shot()
     studio.widget.compare()
-    (dialog := studio.widget.gallery.pictures.window()).resize(1300, 640)
+    (dialog := studio.widget.gallery.pictures.window()).resize(1300, 620)
     studio.settle()
     studio.save("gallery", grabbed(dialog))
 
 
 def correcting():
     studio = Studio(tissue)
-    studio.segment("gland", "background")
-    studio.session.outputs.draw_as("clear background")
+    studio.segment("gland", "stroma")
+    studio.session.outputs.draw_as("filled")
     before = studio.shot(canvas_only=True)
-    clicks = {"gland": GLAND_CLICKS, "background": STROMA_CLICKS}
+    clicks = {"gland": GLAND_CLICKS, "stroma": STROMA_CLICKS}
     for name, places in clicks.items():
         studio.session.seeds.add(cs.Seeds(places, [name] * len(places)))
     studio.session.use_tool("click")
     after, panel = studio.shot(canvas_only=True), grabbed(studio.widget.native)
-    picture = Image.new("RGB", (2 * (SIDE + 8) + panel.width, SIDE + 36), panel.getpixel((0, 0)))
+    picture = Image.new("RGB", (2 * (SIDE + 8) + panel.width, SIDE + 46), panel.getpixel((0, 0)))
     captions = ("Press Segment", f"Click where it is wrong: {sum(map(len, clicks.values()))} clicks")
     for place, (canvas, caption) in enumerate(zip((before, after), captions, strict=True)):
         picture.paste(canvas.crop(canvas.getbbox()).resize((SIDE, SIDE)), (8 + place * (SIDE + 8), 30))
@@ -214,8 +225,12 @@ def slide():
     studio.widget.form.show(cs.IncompleteKMeans(n_classes=2, resolution=2))
     steps.switch_method(studio.workspace, cs.CompetitiveAgglomeration)
     inputs.mask_tissue(studio.session)
-    for name, places in (("tumour", GLAND_CLICKS), ("stroma", STROMA_CLICKS)):
-        places = [place for place in places if inside[place]]
+    studio.widget.store.value = "/slides/slide.labels.ome.zarr"  # only shown
+    tumour, stroma = (
+        [(100, 150), (160, 195), (400, 320), (220, 400), (380, 110)],
+        [(300, 200), (290, 280), (400, 210), (350, 420)],
+    )
+    for name, places in (("tumour", tumour), ("stroma", stroma)):
         studio.session.seeds.add(cs.Seeds(8 * (np.array(places) + 24), [name] * len(places)))
     outlines = [2 * (np.add(corner, 256) + 262 * np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])) for corner in corners]
     names = [row + column for row in "AB" for column in "123"]

@@ -174,6 +174,8 @@ class Images:
         wanted = self.entry_of(layer).inputs
         for other in self.choices:
             other.visible = other in wanted and other is not self.entry_of(layer).mask
+        if self._viewer.layers.selection.active in self.choices:
+            self._viewer.layers.selection.active = layer
         if before and not np.array_equal(before.layer.extent.world, layer.extent.world):
             self._viewer.reset_view()
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ...core.regions import Regions
 
 NAME = "name"  # the feature that names a shape or a label
+_INK = "#e0218a"  # shows on glass and on a dark field
 
 
 def region_names(shapes: Shapes) -> list[str]:
@@ -36,7 +37,7 @@ def regions_of(layer: Labels | Shapes, entry: ImageLayers) -> "Regions":
 
 def add_shapes(viewer: ViewerModel, corners: list, kinds: list[str], names: list[str], **keywords: object) -> Shapes:
     """A layer of named outlines."""
-    style = {"face_color": "transparent", "edge_color": "yellow", "text": {"string": NAME, "color": "yellow"}}
+    style = {"face_color": "transparent", "edge_color": _INK, "text": {"string": NAME, "color": _INK}}
     return viewer.add_shapes(corners, shape_type=kinds or "polygon", features={NAME: names}, **style | keywords)
 
 
