@@ -12,6 +12,7 @@ from psygnal import Signal
 
 from ...core.frozen import explain
 from ...core.job import Job
+from ...features.pretrained.weights import asking_first
 from ...kernels.jit import on_compile
 
 Item = TypeVar("Item")
@@ -43,7 +44,7 @@ class Run:
             after.join()
         try:
             self.job.check()
-            with on_compile(lambda: setattr(self, "compiling", True)):
+            with on_compile(lambda: setattr(self, "compiling", True)), asking_first():
                 for item in work(self.job):
                     self.job.check()
                     self.deliveries.append(partial(deliver, item))

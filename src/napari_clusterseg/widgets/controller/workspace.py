@@ -229,6 +229,11 @@ class Workspace:
             self._launch(self._plans[self.key], urgent=False)
         self.changed.emit()
 
+    def rerun(self) -> None:
+        """Try again what could not be done, once what it lacked is there."""
+        self._current.clear()
+        self._follow(force=True)
+
     def pan(self) -> None:
         """Let a preview follow the view."""
         is_shown = self.outcome is None or self.outcome.labels.name == PREVIEW

@@ -14,6 +14,7 @@ from psygnal import Signal
 from ...engine.run import segment
 from ...methods.base import Method
 from ..controller.gallery import Gallery
+from ..controller.network import Network
 from ..controller.outcomes import Output
 from ..controller.worker import Worker
 from ..controller.workspace import Workspace
@@ -51,9 +52,10 @@ class Session:
         self.objects = ObjectLayer(*shared, self.outputs, self.agenda, own)
         self.projects = Projects(*shared, self.agenda, own)
         self.gallery, self.plotting, self.errands = Gallery(self.workspace), Worker(), Worker()
+        self.network = Network(self.workspace)
         self.errands.said.connect(self.workspace.worker.say)
         self._followers = (self.objects.measurer.worker, self.gallery.worker, self.plotting)
-        self.workers = (self.workspace.worker, *self._followers, self.errands)
+        self.workers = (self.workspace.worker, *self._followers, self.errands, self.network.worker)
         self.in_front = 0  # the id of the workspace's widget that was opened last
         self._panels: set[int] = set()
         self._tool_to_take_up: Tool | None = None

@@ -22,6 +22,7 @@ from .form import SettingsForm
 from .frame import Runner, SessionPanel
 from .gallery import PICTURE_SIDE, GalleryPanel
 from .measuring import MeasurePanel
+from .network import NetworkPanel
 from .parts import Choice, Notice, column, fields, labelled, present, row
 from .project import ProjectBar
 from .reuse import ReusePanel
@@ -51,11 +52,12 @@ class MethodWidget(SessionPanel):
         self.method = Choice("Method", "The image, mask, classes and seeds stay.", self._switch, False)
         self.in_force = Notice(self.button("Put away", "Go on without it.", partial(steps.start_afresh, workspace)))
         self.project, self.source, self.classes = ProjectBar(self), SourcePanel(self), ClassList(self)
+        self.network = NetworkPanel(self)
         self.costs, self._store_row = CostPlot(), fields(self.store)
         self._basic, self._places = column(), {name: column() for name in _SECTIONS}
         compare = self.button("Compare…", "Choose a method by eye, on what is in view.", self.compare)
         self.lay_out(
-            *(self.source.basic, labelled("Method", self.method), self._basic, self.costs, self.in_force),
+            *(self.source.basic, labelled("Method", self.method), self._basic, self.network, self.costs, self.in_force),
             *(self._store_row, row(self.run_button, compare, self.live, stretch=0), self.classes),
             *(self.runner, Runner(self, self.session.errands, quiet=True), self.source.more, *self._places.values()),
             top=[self.project],
