@@ -132,8 +132,8 @@ class Widget:
             panel.session.seeds.add(cs.Seeds(np.argwhere(seeds), seeds[seeds > 0]))
             panel.form.controls["n_classes"].value, panel.live.value = 0, True
             for place in (9, 30):
-                before, add = panel.view, partial(panel.seeds.points.value.add, [place] * seeds.ndim)
-                last = clock("one more seed", add, lambda before=before: panel.view is not before)
+                before, add = panel.workspace.outcome, partial(panel.seeds.points.value.add, [place] * seeds.ndim)
+                last = clock("one more seed", add, lambda before=before: panel.workspace.outcome is not before)
             yield last
 
     def _wait(self, step, action, done=lambda: True):

@@ -15,6 +15,7 @@ class Memo(Generic[Value]):
         self.most, self._size_of, self._lock = most, size_of, threading.Lock()
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
         self.size = 0
+        self.favoured: frozenset[Hashable] = frozenset()  # keys that are dropped only after all others
 
     def find(self, key: Hashable) -> Value | None:
         with self._lock:
@@ -30,7 +31,8 @@ class Memo(Generic[Value]):
             if self._values.setdefault(key, value) is value:
                 self.size += self._size_of(value)
             while self.size > self.most:
-                self.size -= self._size_of(self._values.popitem(last=False)[1])
+                oldest = next((old for old in self._values if old not in self.favoured), next(iter(self._values)))
+                self.size -= self._size_of(self._values.pop(oldest))
         return value
 
     def clear(self) -> None:

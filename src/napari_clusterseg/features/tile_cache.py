@@ -1,6 +1,6 @@
 """Costly features, kept from a fit for the labelling, and from one click for the next."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from ..core.cached import cached_property
@@ -46,6 +46,11 @@ class FeatureTiles:
         masked = self.masked
         seen_as = masked.shape, masked.relative_spacing, masked.preparation, repr(self.bias_field)
         return *seen_as, self.extractor.model_dump_json(), self.halo
+
+    def keep_longest(self, boxes: Iterable[Box]) -> None:
+        """So that labelling a large image does not push out what the next fit will sample again."""
+        if self.cache:
+            self.cache.favoured = frozenset((self._identity, box) for box in boxes)
 
     def at(self, box: Box, source: MaskedImage | None = None) -> FeatureTile:
         """`source` is the image with that part of it already read."""

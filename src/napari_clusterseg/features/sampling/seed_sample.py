@@ -68,6 +68,8 @@ class SeededImage:
         is_small = 4 * masked.size * extractor.n_features <= MOST_BYTES
         boxes = _boxes_with(seeds, masked, halo, whole_tiles=is_small)
         spread = [] if not across else _all_tiles(masked, halo) if is_small else _cells_in(self.patches)
+        if across:
+            tiles.keep_longest({*boxes, *spread})
         area = sum(math.prod(box.shape) for box in spread)
 
         def look(box: Box) -> tuple[SeedSample, SeedSample]:

@@ -3,6 +3,7 @@
 import contextlib
 import weakref
 from functools import partial
+from importlib import import_module
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -241,6 +242,7 @@ def _warm_up(kind: type[Method], is_first_labels: bool) -> None:
     """Load or compile the kernels before the first result needs them: ours, and napari's for its first labels."""
     ramp = np.add.outer(np.arange(48), np.arange(48))[..., None] * (2, 1, 1)
     result = segment(ramp.astype(np.uint8), kind(n_classes=2))
+    import_module("pandas")  # which napari needs for a Labels layer
     if is_first_labels:  # a whole layer must not be made here, since napari's units are not safe across threads
         for colours in (class_colours(result.model.classes), region_colours()):
             colours.map(result.labels)

@@ -1,5 +1,6 @@
 """The workspace's widget, which each method's entry in the menu opens."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar, TypeVar
@@ -124,7 +125,9 @@ class MethodWidget(SessionPanel):
 
     @property
     def view(self) -> Outcome | None:
-        return self.workspace.outcome
+        """What is showing, under the names of the list."""
+        outcome = self.workspace.outcome
+        return outcome and replace(outcome, result=self.workspace.result)
 
     def segment(self) -> None:
         self.attempt(self.session.segment)
