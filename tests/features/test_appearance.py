@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -16,7 +17,6 @@ from scipy import ndimage
 from skimage import data
 
 import napari_clusterseg as cs
-from napari_clusterseg.core.memo import Memo
 from napari_clusterseg.features.choosing import appearance as choosing
 from napari_clusterseg.features.pretrained import network, tokens, weights, windows
 from napari_clusterseg.features.steps.appearance import Appearance
@@ -45,8 +45,8 @@ class StandIn:
 
 
 @pytest.fixture(autouse=True)
-def nothing_kept(monkeypatch):
-    monkeypatch.setattr(tokens, "TOKENS", Memo(tokens.MOST_BYTES, lambda found: found.nbytes))
+def nothing_kept():
+    tokens.TOKENS.clear()
     choosing._AXES.clear()
 
 
@@ -62,6 +62,7 @@ def stand_in(store, monkeypatch):
     (store / weights.DEFAULT_NETWORK / "model.safetensors").touch()
     net = StandIn()
     monkeypatch.setattr(weights, "check_extra", lambda: None)
+    monkeypatch.setattr(tokens, "position_axes", lambda _: np.zeros((0, 6), "f4"))
     monkeypatch.setattr(network, "device", lambda: "cpu")
     monkeypatch.setattr(network, "loaded", lambda *_: net)
     return net
@@ -76,13 +77,25 @@ def added_features(image, box=None, **settings):
 
 
 def test_features_are_the_components_of_the_tokens_enlarged(stand_in):
-    image = noisy(60.0 * blobs(3, (200, 360)), 9)  # six windows
+    image = noisy(60.0 * blobs(3, (80, 120)), 9)
     step, found = added_features(image, network_scale=4)
     low, high = step.backbone.low, step.backbone.high
-    whole = StandIn().tokens(np.stack([(image.clip(low, high) - low) / (high - low)] * 3))
-    planes = np.moveaxis(whole @ step.components.T - step.offsets, -1, 0)
-    expected = ndimage.zoom(planes, (1, 4, 4), order=1, mode="nearest", grid_mode=True)
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+    grey = (image.clip(low, high) - low) / (high - low)
+    whole = StandIn().tokens(np.stack([grey] * 3))
+    means, values = whole[..., 0], np.moveaxis(whole @ step.components.T - step.offsets, -1, 0)
+    slopes = np.zeros_like(values)
+    for y, x in itertools.product(range(1, 19), range(1, 29)):
+        near = values[:, y - 1 : y + 2, x - 1 : x + 2].repeat(4, 1).repeat(4, 2).reshape(len(values), -1)
+        scatter = np.cov(grey[4 * y - 4 : 4 * y + 8, 4 * x - 4 : 4 * x + 8].ravel(), near, bias=True)
+        slopes[:, y, x] = scatter[0, 1:] / (scatter[0, 0] + 0.03**2)
+    enlarged = partial(ndimage.zoom, zoom=(1, 4, 4), order=1, mode="nearest", grid_mode=True)
+    expected = enlarged(values - slopes * means) + enlarged(slopes) * grey
+    np.testing.assert_allclose(found[:, 8:-8, 8:-8], expected[:, 8:-8, 8:-8], atol=1e-3)
+
+
+def test_features_do_not_depend_on_the_tile(stand_in):
+    image = noisy(60.0 * blobs(3, (200, 360)), 9)  # six windows
+    found = added_features(image, network_scale=4)[1]
     assert np.array_equal(
         added_features(image, Box(0, (0, 131, 7), (1, 170, 301)), network_scale=4)[1], found[:, 131:170, 7:301]
     )
@@ -146,7 +159,7 @@ def test_masked_pixels_affect_nothing(stand_in):
         cs.segment(np.where(mask, image, outside), method, mask=mask, seeds=clicks(truth * mask)).labels
         for outside in (1e4, np.nan)
     )
-    assert np.array_equal(one, other) and np.array_equal(*stand_in.pictures)
+    assert np.array_equal(one, other) and len(stand_in.pictures) == 1
 
 
 def test_a_lazy_image_in_blocks_gets_the_labels_of_memory(stand_in, small_blocks):
@@ -157,10 +170,17 @@ def test_a_lazy_image_in_blocks_gets_the_labels_of_memory(stand_in, small_blocks
     assert len(stand_in.pictures) == 4
 
 
-def test_an_image_too_large_to_sample_whole(stand_in, monkeypatch):
+@pytest.mark.parametrize("shape", [(400, 400), (24, 90, 100)])
+def test_an_image_too_large_to_sample_whole_is_seen_in_full_windows(stand_in, monkeypatch, shape):
     monkeypatch.setattr("napari_clusterseg.features.sampling.patch_sample.MOST_PIXELS", 2**16)
-    image, truth = greys(2, 10, shape=(400, 400))
-    assert (cs.segment(image, cs.IncompleteKMeans(n_classes=2, **BY_APPEARANCE)).labels == truth).mean() > 0.95
+    image, truth = greys(2, 10, shape=shape)
+    model = cs.fit([image], cs.IncompleteKMeans(n_classes=2, network_scale=5, **BY_APPEARANCE))
+    assert len(stand_in.pictures) <= 16
+    assert {picture.shape[1:] for picture in stand_in.pictures} == {(160, 160) if len(shape) == 2 else (72, 80)}
+    result = cs.segment(image, model)
+    assert (result.labels == truth).mean() > 0.95 and result.split(1).n_classes == 3
+    result = cs.segment(image, cs.CompetitiveAgglomeration(**BY_APPEARANCE), seeds=clicks(truth))
+    assert (result.labels == truth).mean() > 0.95
 
 
 def test_the_model_keeps_its_scale_and_follows_the_pixel_size(stand_in):
@@ -182,8 +202,8 @@ def test_cancel_stops_after_one_pass(stand_in, monkeypatch, is_applied):
     assert len(stand_in.pictures) == 1
 
 
-def test_kept_tokens_stay_within_their_bound(stand_in):
-    tokens.TOKENS.most = 100_000
+def test_kept_tokens_stay_within_their_bound(stand_in, monkeypatch):
+    monkeypatch.setattr(tokens.TOKENS, "most", 100_000)
     cs.segment(greys(2, 10, shape=(300, 300))[0], cs.IncompleteKMeans(network_scale=2, **BY_APPEARANCE))
     assert 0 < tokens.TOKENS.size <= 100_000
 
@@ -361,8 +381,6 @@ def test_a_gpu_agrees_with_the_cpu(monkeypatch):
     method = cs.CompetitiveAgglomeration(**BY_APPEARANCE)
     on_gpu = cs.segment(image, method, seeds=clicks(truth)).labels
     monkeypatch.setenv("CLUSTERSEG_DEVICE", "cpu")
-    tokens.TOKENS.clear()
-    choosing._AXES.clear()
     assert (cs.segment(image, method, seeds=clicks(truth)).labels == on_gpu).mean() > 0.998
 
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 
 from ..core.job import Job
+from ..features.pretrained.views import views_of
 from ..features.sampling.patch_sample import PatchSample
 from ..features.tile_cache import TileCache
 from ..tiling.masked_image import MaskedImage
+from ..tiling.prepared_image import PreparedImage
 from ..tiling.resolution import coarsened
 
 
@@ -16,6 +18,7 @@ class FitCache:
     tiles: TileCache = field(default_factory=TileCache)
     _coarse: dict[float, MaskedImage] = field(default_factory=dict)
     _patches: dict[tuple[object, ...], PatchSample] = field(default_factory=dict)
+    _views: dict[tuple[object, ...], PatchSample] = field(default_factory=dict)
 
     def at_pixel_size(self, masked: MaskedImage, pixel_size: float | None) -> MaskedImage:
         if pixel_size is None:
@@ -30,3 +33,11 @@ class FitCache:
         patches = self._patches.get(key) or PatchSample.of(masked, job, bleaching, among)
         self._patches = {key: patches}
         return patches
+
+    def views(
+        self, masked: PreparedImage, sample: PatchSample, scale: float | None, job: Job, among: int
+    ) -> PatchSample:
+        key = *self._patches, masked.preparation, scale
+        views = self._views.get(key) or views_of(masked, sample, scale, job, among)
+        self._views = {key: views}
+        return views

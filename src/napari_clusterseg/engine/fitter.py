@@ -1,5 +1,6 @@
 """One fit on any number of images."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..core.job import Job
@@ -31,6 +32,10 @@ class MultiImageFitter:
             given = further_input(masked, method, self._samples[0].channels, self._profile, kept, job, self._size)
         else:
             given, self._profile = first_input(masked, method, kept, job, self._size)
+        if method.differ_by == "appearance":
+            given = replace(
+                given, patches=kept.views(given.prepared, given.patches, method.network_scale, job, self._size)
+            )
         if placed := given.on_working_grid(placed):
             placed = placed.named_as({n: name for other in self.seeded for n, name in other.seeds.names.items()})
             tiles = cache.tiles if cache else None

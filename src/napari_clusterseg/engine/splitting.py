@@ -6,8 +6,10 @@ from ..classify.nearest_centre import NearestCentre
 from ..clustering.points import WeightedPoints
 from ..core.job import Job
 from ..features.pretrained.tokens import answering_to
+from ..features.pretrained.views import views_of
 from ..features.sampling.patch_sample import PatchSample
 from ..features.sampling.pixel_sample import PixelSample
+from ..features.steps.appearance import Appearance
 from ..methods.base import FINAL
 from ..tiling.grid import add
 from .predictor import TilePredictor
@@ -22,6 +24,8 @@ def split_centres(predictor: TilePredictor, number: int, parts: int, job: Job) -
         raise ValueError(f"A class splits into 2 to {_MOST_PARTS} parts, not {parts}.")
     halo = add(predictor.halo, predictor.extractor.sample_halo(predictor.masked.relative_spacing))
     patches = PatchSample.of(predictor.masked, job)
+    if network := predictor.extractor.find(Appearance):
+        patches = views_of(predictor.masked, patches, network.backbone.scale, job)
     with answering_to(job):
         tile = predictor.extractor.tile(patches.batch(halo, _PIXELS), predictor.bias_field, patches)
     tile.valid = predictor.outputs(tile)[FINAL]() == number

@@ -78,7 +78,7 @@ class FeatureOptions(Frozen):
         "as long. Auto is 14, or less for a small image.",
         unit="px",
         ge=2,
-        le=256,
+        le=64,
     )
 
     @field_validator("value_range")

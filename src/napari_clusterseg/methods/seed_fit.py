@@ -25,10 +25,17 @@ if TYPE_CHECKING:
     from .competitive_agglomeration import CompetitiveAgglomeration
 
 # How far each kind of feature is believed before the seeds speak, and the kinds that `differ_by` favours.
-_PRIORS: dict[Kind, float] = {"raw": 2.0, "fine": 2.0, "coarse": 0.7, "band": 1.0, "energy": 0.8, "line": 1.0}
+_PRIORS: dict[Kind, float] = {
+    "raw": 2.0,
+    "fine": 2.0,
+    "coarse": 0.7,
+    "band": 1.0,
+    "energy": 0.8,
+    "line": 1.0,
+    "network": 1.0,
+}
 _FAVOURED: dict[str, Kind] = {"brightness": "fine", "stain": "fine", "texture": "energy", "thin": "line"}
 _FAVOUR = 10
-_NETWORK_PRIOR = 1.0
 _CLEAR_GAP, _COMPARED, _CLOSEST, _EXPLAINED, _SLACK = 3.5, 256, 0.2, 0.7, 4  # see `_overlap`
 _GUESSES, _GUESS_WEIGHT = 300, 0.3  # for each class of a result to go on from
 _SPREAD, _LEAST_SPREAD = 3, 0.02  # the spread is so many times the image's median misfit, plus this
@@ -103,12 +110,12 @@ def _grey(data: TrainingData) -> np.ndarray:
 
 
 def _priors(kinds: np.ndarray, image: np.ndarray, differ_by: str) -> np.ndarray:
-    priors = np.array([_PRIORS.get(kind, _NETWORK_PRIOR) for kind in kinds]) * np.where(
-        kinds == _FAVOURED.get(differ_by), _FAVOUR, 1
-    )
-    # Standardising would let a faint colour count like a strong one; part of that is undone.
+    priors = np.array([_PRIORS[kind] for kind in kinds]) * np.where(kinds == _FAVOURED.get(differ_by), _FAVOUR, 1)
+    # Standardising would let a faint colour or component count like a strong one; part of that is undone.
     levels, deviations = np.isin(kinds, ("raw", "fine", "coarse")), image.std(axis=0)
     priors[levels] *= deviations[levels] / (deviations[levels].max() + 1e-30)
+    if (components := kinds == "network").any():
+        priors[components] *= deviations[components] / (deviations[components].mean() + 1e-30)
     return priors
 
 

@@ -9,20 +9,18 @@ from ...core.job import Job
 from ...core.memo import Memo
 from ..options import FeatureOptions
 from ..pretrained.tokens import Backbone, answering_to
+from ..pretrained.views import automatic_scale
 from ..pretrained.weights import hash_for_a_fit
 from ..pretrained.windows import Scene, Window
 from ..sampling.patch_sample import PatchSample
 from ..steps.appearance import Appearance
 from .training_data import TrainingData
 
-_ACROSS = 40  # tokens across a small image
-_FINEST, _COARSEST = 4.0, 14.0  # pixels to a token; at 14, the network sees the pixels as they are
-_TOKENS_IN_A_STACK = 2**16  # planes are not enlarged past so many tokens in all
 _CLIPPED = 0.002  # the share of values that show as black, and as white
 _DEVIATIONS = 2.5  # from mid-grey to black or white, where channels are mixed
-_WINDOWS, _POINTS = 12, 4096  # that the components are found from
-_FOR_SEEDS, _FOR_CLUSTERS = 32, 6  # components
-_WEIGHT = 1.0  # without seeds, the spread of the components over that of the channels
+_WINDOWS, _POINTS = 16, 4096  # that the components are found from
+_FOR_SEEDS, _FOR_CLUSTERS = 16, 6  # components
+_WEIGHT = 2.0  # without seeds, the spread of the components over that of the channels
 
 _AXES = Memo[tuple[np.ndarray, np.ndarray]](8, lambda _: 1)  # so that a click need not find them again
 
@@ -32,7 +30,7 @@ def with_appearance(
 ) -> TrainingData:
     """The features of `data`, which keep borders sharp, and then a network's."""
     images, sha256 = data.sampler.images, hash_for_a_fit(options.network, job)
-    scale = options.network_scale or _scale(images[0])
+    scale = options.network_scale or automatic_scale(images[0])
     low, high, colours = _colouring(np.concatenate([image.values for image in images]), options, is_colour)
     backbone = Backbone(name=options.network, sha256=sha256, scale=scale, low=low, high=high, colours=colours)
     windows = _some_windows(images, scale)
@@ -45,14 +43,6 @@ def with_appearance(
         with answering_to(job):
             _ = data.sample  # taken here, where it can be followed and cancelled
     return data
-
-
-def _scale(image: PatchSample) -> float:
-    """A small image is enlarged, since what it shows is small too and there is time to spare."""
-    planes, *sides = image.shape
-    area = math.prod(side * step for side, step in zip(sides, image.relative_spacing[1:], strict=True) if side > 1)
-    tokens = min(_ACROSS**2, _TOKENS_IN_A_STACK / planes)
-    return round(min(max(math.sqrt(area / tokens), _FINEST), _COARSEST), 1)
 
 
 def _colouring(values: np.ndarray, options: FeatureOptions, is_colour: bool) -> tuple[np.ndarray, ...]:
@@ -87,18 +77,19 @@ def _some_windows(images: Sequence[PatchSample], scale: float) -> list[Window]:
 
 
 def _principal_axes(backbone: Backbone, windows: Sequence[Window], job: Job) -> tuple[np.ndarray, np.ndarray]:
-    """Those of the tokens, scaled so that the first few have a variance of 1 in all; and the tokens' mean."""
+    """Those of the tokens without position, of which the first few give a variance of 1 in all; and the mean."""
     from scipy.linalg import eigh
 
     parts = []
     with answering_to(job):
         for done, window in enumerate(windows):
             job.report("Running the network", done / len(windows))
-            parts.append(backbone.tokens(window)[_on_mask(window)])
+            parts.append(backbone.tokens(window).features[_on_mask(window)])
     tokens = np.concatenate(parts)
     tokens = tokens[np.random.default_rng(0).permutation(len(tokens))[:_POINTS]].astype(np.float32)
     mean, count = tokens.mean(axis=0), tokens.shape[1]
     tokens -= mean
+    tokens -= tokens @ (position := backbone.position_axes()).T @ position
     variances, axes = eigh(tokens.T @ tokens / len(tokens), subset_by_index=(max(0, count - _FOR_SEEDS), count - 1))
     return _signed(axes.T[::-1]) / np.sqrt(variances[-_FOR_CLUSTERS:].sum() + 1e-6), mean
 

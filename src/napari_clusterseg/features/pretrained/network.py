@@ -11,12 +11,16 @@ _COARSEST = 16  # pixels; the deeper stages of a convolutional network are too c
 _LEVELS = 3
 
 
+def asked_device() -> str:
+    return os.environ.get("CLUSTERSEG_DEVICE", "")
+
+
 def device() -> str:
-    """The one that CLUSTERSEG_DEVICE names, or else the fastest that torch finds."""
+    """The one that was asked for, or else the fastest that torch finds."""
     import torch
 
     found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    return os.environ.get("CLUSTERSEG_DEVICE") or found
+    return asked_device() or found
 
 
 class Network:
@@ -52,6 +56,7 @@ class Network:
         fine = [level for level, stride in enumerate(strides) if stride <= max(_COARSEST, strides[0])]
         # Early levels know edges and grain, and late ones whole things.
         self._levels = sorted({fine[-(-len(fine) * third // _LEVELS) - 1] for third in range(1, _LEVELS + 1)})
+        self.widths: list[int] = [model.feature_info[level]["num_chs"] for level in self._levels]
         self.stride: int = strides[fine[-1]]
         self._mean, self._deviation = np.array([config["mean"], config["std"]], np.float32)[..., None, None]
         self._device = device

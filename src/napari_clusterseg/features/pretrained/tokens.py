@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -15,15 +15,24 @@ from ...core.job import Job
 from ...core.memo import Memo
 from ...tiling.masked_image import Patch
 from . import network
+from .position import position_axes
 from .weights import NAME_PATTERN
 from .windows import Window
 
 MOST_BYTES = 2**29
-FINEST, COARSEST = 2.0, 256.0  # pixels to a token
 _BLANK = 0.5  # what the network is shown in place of masked pixels
 
+
+class Tokens(NamedTuple):
+    """Of one window, by row and column; with the mean and the variance of the grey in each token's square."""
+
+    features: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+
+
 # Keyed by the pixels themselves, so a fit, the labelling and a worker of a cluster all find them without being told.
-TOKENS = Memo[np.ndarray](MOST_BYTES, lambda tokens: tokens.nbytes)
+TOKENS = Memo[Tokens](MOST_BYTES, lambda tokens: sum(part.nbytes for part in tokens))
 _turn = threading.Lock()  # one pass already takes every core, or the GPU
 _job: ContextVar[Job | None] = ContextVar("job", default=None)
 
@@ -50,7 +59,7 @@ class Backbone(Frozen):
 
     name: str = Field(pattern=NAME_PATTERN)
     sha256: str
-    scale: float = Field(ge=FINEST, le=COARSEST)
+    scale: float = Field(ge=2, le=64)  # pixels to a token
     low: Vector
     high: Vector
     colours: Matrix
@@ -61,8 +70,7 @@ class Backbone(Frozen):
             raise ValueError("the colours that it shows its network do not fit its channels")
         return self
 
-    def tokens(self, window: Window) -> np.ndarray:
-        """As (row, column, feature)."""
+    def tokens(self, window: Window) -> Tokens:
         patch, edges = window.read()
         key = self._key(window, patch, edges)
         if (found := TOKENS.find(key)) is not None:
@@ -71,31 +79,40 @@ class Backbone(Frozen):
             current_job().check()
             return TOKENS.get(key, lambda: self._forward(window, patch, edges))
 
+    def position_axes(self) -> np.ndarray:
+        with _turn:
+            return position_axes(network.loaded(self.name, self.sha256, network.device()))
+
     def key(self, window: Window) -> bytes:
         """The same for two windows only if their tokens are."""
         return self._key(window, *window.read())
 
     def _key(self, window: Window, patch: Patch, edges: tuple[float, ...]) -> bytes:
         layout = patch.pixels.shape, patch.pixels.dtype.str, edges, len(window.rows), len(window.columns)
-        digest = hashlib.sha256(f"{self.model_dump_json()}{layout}".encode())
-        digest.update(np.ascontiguousarray(patch.pixels).data)
+        digest = hashlib.sha256(f"{self.model_dump_json()}{layout}{network.asked_device()}".encode())
+        pixels = patch.pixels
         if patch.mask is not None and not patch.mask.all():
+            pixels = np.where(patch.mask[..., None], pixels, 0)  # so that all empty windows share one pass
             digest.update(np.packbits(patch.mask).tobytes())
+        digest.update(np.ascontiguousarray(pixels).data)
         return digest.digest()
 
-    def _forward(self, window: Window, patch: Patch, edges: tuple[float, float, float, float]) -> np.ndarray:
+    def _forward(self, window: Window, patch: Patch, edges: tuple[float, float, float, float]) -> Tokens:
         from PIL import Image
 
         net = network.loaded(self.name, self.sha256, network.device())
         size = len(window.columns) * net.stride, len(window.rows) * net.stride
-        planes = [Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC, edges) for plane in self.picture(patch)]
-        return net.tokens(np.stack([np.asarray(plane) for plane in planes]))
+        planes = map(Image.fromarray, self.picture(patch.pixels, patch.mask)[:, 0])
+        picture = np.stack([np.asarray(plane.resize(size, Image.Resampling.BICUBIC, edges)) for plane in planes])
+        squares = picture.mean(axis=0).reshape(len(window.rows), net.stride, -1, net.stride)
+        return Tokens(net.tokens(picture), squares.mean(axis=(1, 3)), squares.var(axis=(1, 3)))
 
-    def picture(self, patch: Patch) -> np.ndarray:
-        """A patch of one plane, as (red green blue, y, x) from 0 to 1."""
-        pixels = patch.pixels[0]
-        valid = np.isfinite(pixels).all(axis=-1) & (True if patch.mask is None else patch.mask[0])
-        spans = np.where(self.high > self.low, self.high - self.low, 1)
-        channels = np.nan_to_num((pixels.clip(self.low, self.high) - self.low) / spans)
-        colours = np.einsum("yxc,kc->kyx", channels, self.colours[:, :-1]) + self.colours[:, -1, None, None]
-        return np.where(valid, colours.clip(0, 1), _BLANK).astype(np.float32, order="C")
+    def picture(self, pixels: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        """Pixels of (..., channel) as (red green blue, ...), from 0 to 1."""
+        valid = np.isfinite(pixels).all(axis=-1) & (True if mask is None else mask)
+        colours = np.multiply.outer(self.colours[:, -1], np.ones(valid.shape, np.float32))
+        for channel, (low, high, colour) in enumerate(zip(self.low, self.high, self.colours.T, strict=False)):
+            if high > low:
+                values = (np.where(valid, pixels[..., channel], low).clip(low, high) - low) / (high - low)
+                colours += np.multiply.outer(colour, values.astype(np.float32))
+        return np.where(valid, colours.clip(0, 1), np.float32(_BLANK))

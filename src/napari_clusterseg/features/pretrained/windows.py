@@ -11,7 +11,7 @@ from ...core.cached import cached_property
 from ...tiling.grid import Box
 from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing
 
-_WIDEST, _OVERLAP = 40, 6  # tokens; a wider window costs more for each token, and is unlike what networks learn on
+WIDEST, _OVERLAP = 40, 6  # tokens; a wider window costs more for each token, and is unlike what networks learn on
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class TokenAxis:
     @cached_property
     def spans(self) -> list[range]:
         """The tokens of each window."""
-        windows = max(1, math.ceil((self.count - _OVERLAP) / (_WIDEST - _OVERLAP)))
+        windows = max(1, math.ceil((self.count - _OVERLAP) / (WIDEST - _OVERLAP)))
         side = math.ceil((self.count + (windows - 1) * _OVERLAP) / windows)
         return [range(first, first + side) for first in np.linspace(0, self.count - side, windows).astype(int).tolist()]
 
