@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from skimage.measure import label
 
+import napari_clusterseg as cs
 from napari_clusterseg.project.marks import ObjectEdit
 from napari_clusterseg.widgets.controller import steps
 
@@ -125,3 +126,18 @@ def test_the_plots_say_what_each_class_is(viewer, open_widget, press, settle, ch
     viewer.theme = "light"
     settle(widget)
     assert sum(widget.clusters.canvas.figure.get_facecolor()[:3]) > 2.5
+
+
+@pytest.mark.parametrize("name", ["s.labels.ome.zarr", "s.labels.ome.tif"])
+def test_labels_from_an_earlier_run_are_measured_under_their_names(viewer, open_widget, settle, plugin, tmp_path, name):
+    image = cs.Image(noisy(20 + 99 * SPOTS, 4), "yx", (0.5, 0.5), "um")
+    cs.write(tmp_path / name, cs.segment(image, cs.IncompleteKMeans()).with_names({2: "cell"}))
+    viewer.add_image(image.data, name="s", scale=(0.5, 0.5), units=("um", "um"))
+    widget = open_widget()
+    widget.measuring.native.expand()
+    widget.measuring.labels.value = viewer.open(tmp_path / name, plugin="napari-clusterseg")[0]
+    settle(widget)
+    assert widget.measuring.table.set_index("name")["size"]["cell"] == pytest.approx(SPOTS.sum() / 4, rel=0.03)
+    widget.measuring.objects.value = 2
+    settle(widget)
+    assert widget.measuring.table["name"].tolist() == ["cell"] * 3

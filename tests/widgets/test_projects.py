@@ -87,3 +87,10 @@ def test_a_missing_image_is_named_and_its_seeds_are_saved_again(worked, open_wid
     again.session.projects.open(path)
     again.session.images.go_to(again.viewer.layers["a"])
     assert all_that_shows(again) == expected
+
+
+def test_the_command_line_applies_a_project(worked, clusterseg, tmp_path):
+    worked.session.projects.save(tmp_path / "work.clusterseg")
+    clusterseg("apply", "work.clusterseg", "study/a.tif", "-o", "results")
+    np.testing.assert_array_equal(cs.read("results/a.labels.ome.tif"), T)
+    assert "cell" in (tmp_path / "results" / "measurements.csv").read_text("utf-8")

@@ -1,5 +1,6 @@
 """A result as what the viewer shows of it, with the most urgent part first. Runs in the worker."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -27,7 +28,8 @@ _ONE_OF = {"memberships": "membership", PROBABILITIES: "probability"}
 
 _PREVIEW_SIDE = 2048  # cells; a wider view is thinned
 _PART_SIDE = 1024  # working pixels that are labelled at a time for a preview
-_URGENT_SIDES = (384, 2048)  # pixels around a click that are labelled ahead of the rest of a big image
+_URGENT_SIDES = (192, 2048)  # pixels around a click that are labelled ahead of the rest
+_SLOW_WITH_SEEDS = 2**19  # pixels; the seeded method labels fewer at once
 _VOLUME_SIDE = 160  # of a view in 3-D, the middle is previewed
 _JUDGED_SIDE = 192  # cells from which the background is guessed
 _SURROUNDS = 0.85  # of the rim of the image; a class that holds more is the background
@@ -121,11 +123,15 @@ def whole(
     yield replace(outcome, layers=(FINAL, *names))
 
 
-def urgent_parts(view: Window, place: np.ndarray | None) -> list[Window]:
-    """Ever more of the view, around the latest seed or else its middle."""
+def urgent_parts(plan: Plan, view: Window, place: np.ndarray | None) -> list[Window]:
+    """Ever more of the view, around the latest seed or else its middle, where the whole would keep the user waiting."""
+    source, size = plan.source, math.prod(plan.source.image.label_shape)
+    if plan.method.gives_regions or not (source.is_big or (plan.taught_by and size > _SLOW_WITH_SEEDS)):
+        return []
     sides = _URGENT_SIDES if sum(length > 1 for length in view.shape) < 3 else (_VOLUME_SIDE // 2,)
     centre = place if place is not None and view.holds(place) else view.centre
-    return list(dict.fromkeys(view.around(centre, side) for side in sides))
+    windows = dict.fromkeys(view.around(centre, side) for side in sides)
+    return [window for window in windows if 4 * math.prod(window.shape) <= size]
 
 
 def _stage(result: Result, name: str, labels: Any, window: Window | None = None) -> Output:

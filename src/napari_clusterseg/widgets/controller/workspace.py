@@ -298,8 +298,8 @@ class Workspace:
             self._previewed, before = self._view(), outcome.labels if outcome else None
             self._start(plan, partial(outcomes.preview, plan, self.extras, self._previewed, self.focus, before))
             return
-        can_patch = urgent and source.is_big and outcome and outcome.source is source and not plan.method.gives_regions
-        first = outcomes.urgent_parts(self._view(), self.focus) if can_patch else []
+        can_patch = urgent and outcome and outcome.source is source
+        first = outcomes.urgent_parts(plan, self._view(), self.focus) if can_patch else []
         with_stages = asked or not (source.is_big and plan.taught_by)  # they are hidden, and would take long
         self._start(plan, partial(outcomes.whole, plan, self.extras, first, with_stages))
 

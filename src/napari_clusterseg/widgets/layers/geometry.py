@@ -99,6 +99,13 @@ def to_pixels(points: np.ndarray, source: Layer, target: Layer) -> np.ndarray:
     return world @ back[-shared - 1 : -1, -shared - 1 : -1].T + back[-shared - 1 : -1, -1]
 
 
+def _label_names(layer: Layer) -> dict[int, str]:
+    """From the feature `name`, which our reader fills with those of a label file."""
+    if not isinstance(layer, Labels) or "name" not in (table := layer.features):
+        return {}
+    return dict(zip(table.get("index", table.index).tolist(), map(str, table["name"]), strict=True))
+
+
 def meeting(other: Layer, layer: Layer, image: Image) -> Image:
     """Another layer's pixels, placed so that they meet `image`, which is `layer`'s, where the viewer shows them."""
     data, rgb = levels_of(other)[0], getattr(other, "rgb", False)
@@ -109,7 +116,9 @@ def meeting(other: Layer, layer: Layer, image: Image) -> Image:
     if own and own.image.patient and image.patient and _lies_as_read(other) and _lies_as_read(layer):
         return replace(own.image, data=data, name=other.name)  # a slanted scan is shown straightened
     plain = Image(data, axes + "c" * rgb, alpha=rgb and data.shape[-1] == 4, colour=rgb, name=other.name)
-    plain = replace(plain, channel_names=own.image.channel_names if own else ())
+    plain = replace(
+        plain, channel_names=own.image.channel_names if own else (), header={"classes": _label_names(other)}
+    )
     if isinstance(other, Labels) and "c" in axes:  # painted on any channel
         plain = plain.with_labels(unloaded(data).max(axis=axes.index("c")))
     if "z" in image.axes and "z" not in axes:  # the viewer shows it on every plane

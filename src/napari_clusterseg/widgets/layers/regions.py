@@ -13,7 +13,7 @@ from .images import ImageLayers
 if TYPE_CHECKING:
     from ...core.regions import Regions
 
-NAME = "name"  # the feature that names a shape or a label
+NAME = "name"  # the feature that names a shape
 _INK = "#e0218a"  # shows on glass and on a dark field
 
 
@@ -30,9 +30,7 @@ def regions_of(layer: Labels | Shapes, entry: ImageLayers) -> "Regions":
     if isinstance(layer, Shapes):
         polygons, names = outlines(layer, entry.layer, entry.geometry), region_names(layer)
         return polygon_regions(list(polygons.values()), [names[number] for number in polygons], entry.source().image)
-    table = layer.features
-    named = dict(zip(table.get("index", table.index), map(str, table[NAME]), strict=True)) if NAME in table else None
-    return Regions.of_labels(meeting(layer, entry.layer, entry.source().image), named)
+    return Regions.of_labels(meeting(layer, entry.layer, entry.source().image))
 
 
 def add_shapes(viewer: ViewerModel, corners: list, kinds: list[str], names: list[str], **keywords: object) -> Shapes:
