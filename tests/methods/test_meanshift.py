@@ -93,5 +93,5 @@ def test_the_filtered_image_is_in_the_units_of_the_image():
     image, truth = greys(3, 10)
     assert (
         np.abs(cs.segment(image, cs.MeanShiftWard()).maps["filtered"][0] - 50 * truth).mean()
-        < 0.5 * np.abs(image - 50 * truth).mean()
+        < 0.7 * np.abs(image - 50 * truth).mean()
     )

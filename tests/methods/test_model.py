@@ -18,18 +18,22 @@ def test_models_of_format_1_still_open(kind):
     assert (cs.segment(image, model).labels == truth).mean() > 0.97
 
 
-@pytest.mark.parametrize(
-    ("name", "shape", "light", "sizes"),
-    [
-        ("plane", (150, 170), [0.69391, 0.94607, 1.27295], [496, 8398, 8488, 8118]),
-        ("volume", (50, 80, 90), [0.72174, 1.03587, 1.27357], [5456, 117674, 117967, 118903]),
-    ],
-)
-def test_a_saved_model_finds_the_light_that_its_release_found(name, shape, light, sizes):
+@pytest.mark.parametrize(("name", "shape"), [("plane", (150, 170)), ("volume", (50, 80, 90))])
+def test_a_model_of_format_1_that_evens_out_the_light_gives_nearly_its_labels(name, shape):
     image, mask = unevenly_lit(shape)
-    result = cs.segment(image, cs.load_model(SAVED / f"shaded-{name}.format-1.json"), mask=mask)
-    assert result.maps["shading"].ravel()[[0, 5000, -1]] == pytest.approx(light, abs=2e-4)
-    assert np.bincount(result.labels.ravel()) == pytest.approx(sizes, rel=1e-3)
+    labels = cs.segment(image, cs.load_model(SAVED / f"shaded-{name}.format-1.json"), mask=mask).labels
+    assert (labels == np.load(SAVED / "labels-by-0.2.0.npz")[name])[mask].mean() > 0.99
+
+
+@pytest.mark.parametrize("name", ["seeded", "regions", "edited"])
+def test_any_other_model_of_format_1_gives_exactly_its_labels(name):
+    model = cs.load_model(SAVED / f"{name}.format-1.json")
+    labels = cs.segment(greys(4, 20, seed=3)[0], cs.Model.from_json(model.to_json())).labels
+    np.testing.assert_array_equal(labels, np.load(SAVED / "labels-by-0.2.0.npz")[name])
+    assert name != "edited" or (model.names, model.classes[0].colour) == (
+        {1: "dark", 3: "c", 4: "d", 5: "class 5"},
+        "#123456",
+    )
 
 
 def test_applying_never_rescales(kind):

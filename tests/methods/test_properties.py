@@ -16,7 +16,7 @@ CLEAR = ("Nothing is left", "mask is empty", "Every seed", "channel_weights")
 def random_settings(kind, rng):
     chosen = {}
     for setting in settings_of(kind):
-        if setting.name not in ("reject", "value_range") and rng.random() < (0.5 if setting.basic else 0.15):
+        if setting.name not in ("reject", "value_range", "network") and rng.random() < (0.5 if setting.basic else 0.15):
             if setting.kind in ("integer", "number"):
                 value = rng.choice([setting.least or 0.01, min(setting.most, rng.integers(2, 7))])
                 chosen[setting.name] = (
@@ -26,6 +26,8 @@ def random_settings(kind, rng):
                 chosen[setting.name] = {"boolean": bool(rng.integers(2)), "array": (1, 0, 2)}.get(
                     setting.kind, str(rng.choice(setting.choices or [""]))
                 )
+    if chosen.get("differ_by") in ("time course", "appearance"):
+        del chosen["differ_by"]
     return kind.published(**chosen) if rng.random() < 0.2 else kind(**chosen)
 
 

@@ -43,6 +43,11 @@ class Potts:
         potts.decided(self._unary, _DECISIVE, labels)
         return self.costs.tile.masked(labels)
 
+    @cached_property
+    def completed(self) -> np.ndarray:
+        """The decided pixels, and the first guess for the rest."""
+        return np.where(self.decided, self.decided, self.costs.first_guess)
+
     def smoothed(self, start: np.ndarray | None = None) -> np.ndarray:
         """The labels that `start`, by default the first guess, settles into."""
         labels = self.costs.first_guess if start is None else start

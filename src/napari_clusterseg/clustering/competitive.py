@@ -42,6 +42,7 @@ class Competition:
     smallest_share: float  # of its team, below which a cluster is discarded
     merge_distance: float = 0.0
     subspace: bool = False
+    fewest: int = 1  # clusters, at which the competition ends
 
     def run(
         self,
@@ -65,7 +66,7 @@ class Competition:
             closeness = (1 if allowed is None else allowed[alive] + 1e-12) / squares
             shares = closeness / closeness.sum(axis=0)
             allies = (teams[alive, None] == teams[alive]).astype(float)
-            if self.strength and turn:
+            if self.strength and turn and len(centres) > self.fewest:
                 error = allies @ (shares**2 * squares) @ points.weights
                 alpha = self.strength * np.exp(-turn / _DECAY) * error / (allies @ sizes**2)
                 lead = sizes[:, None] - allies @ (shares * sizes[:, None]) / (allies @ shares)
@@ -75,6 +76,7 @@ class Competition:
             before, centres = centres, pull @ points.features.T / pull.sum(axis=1, keepdims=True)
             sizes = shares @ points.weights + 1e-12
             kept = self._keep(centres, sizes, allies, scale) | (alive < protected)
+            kept[np.argsort(-sizes, kind="stable")[: self.fewest]] = True
             converged = bool(kept.all() and ((centres - before) ** 2).sum(axis=1).max() < 1e-5 * scale)
             centres, sizes, alive = centres[kept], sizes[kept], alive[kept]
             shapes = None if shapes is None else shapes[kept]

@@ -20,8 +20,10 @@ from .preparing import applied_input
 _MUCH_UNLIKE = 0.25  # the share of an image that may resemble no class before a note says so
 
 
-def applied(model: Model, masked: MaskedImage, seeds: PlacedSeeds | None, cache: FitCache, job: Job) -> TilePredictor:
-    """Any `seeds` keep their class, and mend like pixels near them as they did in the fit."""
+def applied(
+    model: Model, masked: MaskedImage, seeds: PlacedSeeds | None, cache: FitCache, job: Job
+) -> tuple[TilePredictor, MaskedImage]:
+    """The predictor, and the image that the result belongs to. Any `seeds` act as they did in the fit."""
     assert model.extractor
     given = applied_input(masked, model, cache, job)
     sampler = with_bias_fields(Sampler.of([given.patches]), model.extractor)
@@ -31,10 +33,12 @@ def applied(model: Model, masked: MaskedImage, seeds: PlacedSeeds | None, cache:
         given.prepared, model, sampler.bias_fields[0], seeds, cache=cache.tiles if seeds else None
     )
     if not seeds or not isinstance(model.classifier, KernelClassifier):
-        return predictor
+        return predictor, given.original
     image = SeededImage(given.prepared, given.patches, seeds, cache=cache.tiles)
     sample = image.sample(model.extractor, predictor.bias_field, predictor.halo, job, across=False)[0]
-    return replace(predictor, local=LocalTerm.of(model.classifier, sample, given.prepared.relative_spacing))
+    return replace(
+        predictor, local=LocalTerm.of(model.classifier, sample, given.prepared.relative_spacing)
+    ), given.original
 
 
 def _numbered_for(model: Model, seeds: PlacedSeeds | None, job: Job) -> PlacedSeeds | None:

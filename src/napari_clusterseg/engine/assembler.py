@@ -73,6 +73,8 @@ class TileAssembler:
                 self.label_maps[name] = name, label_map
 
     def tile(self, names: Sequence[str], source: MaskedImage, box: Box) -> Parts:
+        if list(names) == [FINAL] and source.is_empty(box):
+            return {FINAL: np.zeros(box.shape, self.dtype_of(FINAL))}
         plain = [name for name in names if name not in self.label_maps and not (self.tree and name == "confidence")]
         parts = self.predictor.render(box, source, plain) if plain else {}
         wanted = {name: self.label_maps[name] for name in names if name in self.label_maps}

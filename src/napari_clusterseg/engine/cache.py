@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..core.job import Job
 from ..features.pretrained.views import views_of
 from ..features.sampling.patch_sample import PatchSample
 from ..features.tile_cache import TileCache
+from ..features.time_course import as_one_frame, temporal_components
 from ..tiling.masked_image import MaskedImage
 from ..tiling.prepared_image import PreparedImage
 from ..tiling.resolution import coarsened
@@ -16,20 +19,31 @@ class FitCache:
     """Keep one for as long as an image and its mask are unchanged, and a rerun skips what it can."""
 
     tiles: TileCache = field(default_factory=TileCache)
-    _coarse: dict[float, MaskedImage] = field(default_factory=dict)
+    _coarse: dict[tuple[float, int], MaskedImage] = field(default_factory=dict)
+    _one_frame: dict[bytes | None, tuple[MaskedImage, np.ndarray]] = field(default_factory=dict)
     _patches: dict[tuple[object, ...], PatchSample] = field(default_factory=dict)
     _views: dict[tuple[object, ...], PatchSample] = field(default_factory=dict)
+
+    def as_one_frame(
+        self, masked: MaskedImage, components: np.ndarray | None, job: Job
+    ) -> tuple[MaskedImage, np.ndarray]:
+        """A time series by its time courses: along these `components`, or else its own."""
+        key = None if components is None else components.tobytes()
+        if key not in self._one_frame:
+            found = temporal_components(masked, job).astype(np.float32) if components is None else components
+            self._one_frame, self._coarse, self._patches = {key: (as_one_frame(masked, found, job), found)}, {}, {}
+        return self._one_frame[key]
 
     def at_pixel_size(self, masked: MaskedImage, pixel_size: float | None) -> MaskedImage:
         if pixel_size is None:
             return masked
-        coarse = self._coarse.get(pixel_size) or coarsened(masked, pixel_size)
+        coarse = self._coarse.get((pixel_size, masked.frames)) or coarsened(masked, pixel_size)
         if coarse is not masked:
-            self._coarse = {pixel_size: coarse}
+            self._coarse = {(pixel_size, masked.frames): coarse}
         return coarse
 
     def patches(self, masked: MaskedImage, job: Job, bleaching: bool, among: int = 1) -> PatchSample:
-        key = masked.shape, masked.relative_spacing, bleaching, among
+        key = masked.frames, masked.shape, masked.relative_spacing, bleaching, among
         patches = self._patches.get(key) or PatchSample.of(masked, job, bleaching, among)
         self._patches = {key: patches}
         return patches

@@ -37,6 +37,12 @@ class MultiImageFitter:
                 given, patches=kept.views(given.prepared, given.patches, method.network_scale, job, self._size)
             )
         if placed := given.on_working_grid(placed):
+            if given.has_fill_under(placed):  # so the user means it as a class
+                self._method, self._profile = (
+                    method.replace(ignore_fill=False),
+                    self._profile if self._samples else None,
+                )
+                return self.add(masked, seeds, cache)
             placed = placed.named_as({n: name for other in self.seeded for n, name in other.seeds.names.items()})
             tiles = cache.tiles if cache else None
             self.seeded.append(SeededImage(given.prepared, given.patches, placed, len(self._samples), tiles))

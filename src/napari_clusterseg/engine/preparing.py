@@ -9,9 +9,11 @@ from ..core.job import Job
 from ..core.units import conversion
 from ..features.sampling.patch_sample import PatchSample
 from ..features.steps.flat_field import FlatField
+from ..features.time_course import component_names
 from ..methods.base import Method
 from ..model.model import Model
 from ..model.profile import InputProfile
+from ..tiling.grid import Box, add
 from ..tiling.masked_image import MaskedImage
 from ..tiling.placed_seeds import PlacedSeeds
 from ..tiling.prepared_image import Conversion, Preparation, PreparedImage
@@ -19,6 +21,7 @@ from ..tiling.resolution import SAME_SIZE, coarse_index, finest_pixel
 from .cache import FitCache
 from .conversion import channel_order, gain_between, gain_onto, landmarks_of, normalising, own_names, scale_of
 
+_SEEDS_LOOKED_AT = 200
 _COARSEST = 2.2  # times the model's pixel size; past this, the detail that its features rest on is not there
 _WIDEST_RATIO = 8  # by which smoothing follows the pixel size
 
@@ -31,10 +34,21 @@ class Input:
     prepared: PreparedImage
     patches: PatchSample
 
+    def has_fill_under(self, seeds: PlacedSeeds) -> bool:
+        if self.prepared.preparation.fill is None:
+            return False
+        for frame, *place in seeds.where[:: len(seeds.where) // _SEEDS_LOOKED_AT + 1].tolist():
+            box = Box(frame, tuple(place), add(tuple(place), (1, 1, 1)))
+            kept, given = self.prepared.read(box).mask, self.prepared.plain.read(box).mask
+            if kept is not None and not kept.any() and (given is None or given.any()):
+                return True
+        return False
+
     def on_working_grid(self, seeds: PlacedSeeds | None) -> PlacedSeeds | None:
-        if seeds is None or self.original is self.prepared.plain:
-            return seeds
+        if seeds is None:
+            return None
         where = seeds.where.copy()
+        where[:, 0] = where[:, 0].clip(0, self.prepared.frames - 1)  # time courses have one frame
         where[:, 1:] = coarse_index(where[:, 1:], np.array(self.original.shape), np.array(self.prepared.shape))
         return seeds._replace(where=where)
 
@@ -43,28 +57,38 @@ def first_input(
     masked: MaskedImage, method: Method, cache: FitCache, job: Job, among: int = 1
 ) -> tuple[Input, InputProfile]:
     """The first image of a fit, which sets what the others and all later ones are brought to."""
+    courses = None
+    if method.differ_by == "time course":
+        masked, courses = cache.as_one_frame(masked, None, job)
     image, working = masked.image, cache.at_pixel_size(masked, method.resolution)
     patches = cache.patches(working, job, method.bleaching, among)
     is_grey = patches.is_grey_as_colour and not method.channel_weights
     order = (0,) if is_grey else tuple(range(patches.channels))
+    names = () if is_grey else own_names(image, patches.channels)
     is_normalised = method.normalise == "each" or (method.normalise == "auto" and image.modality == "MR")
+    if courses is not None:
+        order, names, is_normalised = order[-len(courses) :], component_names(len(courses)), False
     if is_normalised and method.normalise == "auto":
         job.note("This is MR, whose values have no fixed scale. The model puts each scan on its own.", "choice")
     profile = InputProfile(
-        channel_names=() if is_grey else own_names(image, patches.channels),
-        values=scale_of(image.dtype, patches.values),
+        channel_names=names,
+        time_courses=courses,
+        values=scale_of(image.dtype, patches.values[:, order]),
         pixel_size=max(finest_pixel(image), method.resolution or 0) if image.spacing else None,
         unit=image.unit,
         is_3d=patches.is_3d,
         landmarks=landmarks_of(patches.values[:, order]) if is_normalised and len(patches.values) else None,
     )
-    return _input(masked, working, patches, Preparation(Conversion.of(order), _pixel_ratio(working, profile))), profile
+    return _input(
+        masked, working, patches, Preparation(Conversion.of(order), _pixel_ratio(working, profile)), method.ignore_fill
+    ), profile
 
 
 def further_input(
     masked: MaskedImage, method: Method, channels: int, profile: InputProfile, cache: FitCache, job: Job, among: int
 ) -> Input:
     """Another image of the same fit."""
+    masked = _by_time_courses(masked, profile, cache, job)
     working = cache.at_pixel_size(masked, _pixel_size(masked, method, profile))
     is_3d = min(working.shape) > 1
     patches = cache.patches(working, job, method.bleaching, among)
@@ -75,7 +99,7 @@ def further_input(
         )
         raise ValueError(f"One model cannot serve images of different kinds: {' and '.join(kinds)}.")
     preparation = Preparation(_conversion(masked, patches, profile, channels), _pixel_ratio(working, profile))
-    return _input(masked, working, patches, preparation)
+    return _input(masked, working, patches, preparation, method.ignore_fill)
 
 
 def check_same_gain(images: Sequence[PatchSample]) -> None:
@@ -97,7 +121,8 @@ def applied_input(masked: MaskedImage, model: Model, cache: FitCache, job: Job) 
     if profile is None:
         patches = cache.patches(masked, job, method.bleaching)
         order = channel_order(masked.image, patches, (), extractor.channels)
-        return _input(masked, masked, patches, Preparation(Conversion.of(order)))
+        return _input(masked, masked, patches, Preparation(Conversion.of(order)), method.ignore_fill)
+    masked = _by_time_courses(masked, profile, cache, job)
     keeps_grid = extractor.is_pointwise and classifier.is_pointwise and not method.resolution
     working = cache.at_pixel_size(masked, None if keeps_grid else _pixel_size(masked, method, profile))
     is_3d, ratio = min(working.shape) > 1, _pixel_ratio(working, profile)
@@ -113,14 +138,24 @@ def applied_input(masked: MaskedImage, model: Model, cache: FitCache, job: Job) 
         )
     patches = cache.patches(working, job, method.bleaching)
     conversion = _conversion(masked, patches, profile, extractor.channels)
-    return _input(masked, working, patches, Preparation(conversion, ratio, by_plane=is_3d and not profile.is_3d))
+    return _input(
+        masked,
+        working,
+        patches,
+        Preparation(conversion, ratio, by_plane=is_3d and not profile.is_3d),
+        method.ignore_fill,
+    )
 
 
-def _input(original: MaskedImage, working: MaskedImage, patches: PatchSample, preparation: Preparation) -> Input:
+def _input(
+    original: MaskedImage, working: MaskedImage, patches: PatchSample, preparation: Preparation, without_fill: bool
+) -> Input:
+    preparation = replace(preparation, fill=patches.fill) if without_fill else preparation
     prepared = PreparedImage.by(preparation, working)
+    kept = (patch for patch in map(preparation.patch, patches.patches) if patch.mask is None or patch.mask.any())
     converted = replace(
         patches,
-        patches=list(map(preparation.patch, patches.patches)),
+        patches=list(kept),
         relative_spacing=prepared.relative_spacing,
         channels=prepared.channels,
         colour=patches.colour and prepared.channels == 3,
@@ -128,11 +163,15 @@ def _input(original: MaskedImage, working: MaskedImage, patches: PatchSample, pr
     return Input(original, prepared, converted)
 
 
+def _by_time_courses(masked: MaskedImage, profile: InputProfile, cache: FitCache, job: Job) -> MaskedImage:
+    return masked if profile.time_courses is None else cache.as_one_frame(masked, profile.time_courses, job)[0]
+
+
 def _conversion(masked: MaskedImage, patches: PatchSample, profile: InputProfile, channels: int) -> Conversion:
     order = channel_order(masked.image, patches, profile.channel_names, channels)
     if profile.landmarks and len(patches.values):
         return normalising(order, patches.values, profile.landmarks)
-    return Conversion.of(order, gain_onto(profile.values, scale_of(masked.image.dtype, patches.values)))
+    return Conversion.of(order, gain_onto(profile.values, scale_of(masked.image.dtype, patches.values[:, order])))
 
 
 def _model_pixel(masked: MaskedImage, profile: InputProfile) -> float | None:

@@ -25,6 +25,8 @@ from ..tiling.threads import parallel_map
 from .predictor import TilePredictor
 
 _CUT = 0.1  # merging stops at this cost for each pixel and unit of mean gradient
+_LARGEST_SCENE = 2**18  # pixels; a larger image holds more things, and not only larger ones
+_GAP, _LEAST_COST = 8, 1000  # a clear jump in cost; the number of pixels whose cut price is too low to jump from
 
 
 class _Table(NamedTuple):
@@ -190,5 +192,12 @@ def _frame_tree(leaves: slice, sums: np.ndarray, colours: np.ndarray, borders: n
     regions = np.column_stack([sums[leaves, -1], np.bincount(ends, np.repeat(borders[:, 2], 2), count)])
     merges, costs = np.empty((count, 2), np.int32), np.empty(count)
     done = merge_neighbours(colours[leaves], regions, ends, borders[:, 2:].copy(), merges, costs) if len(ends) else 0
-    too_costly = np.append(costs[:done] > _CUT * sums[leaves, -2].sum(), True)
-    return _FrameTree(leaves, merges[:done], costs[:done], int(too_costly.argmax()) if merge else 0)
+    unasked = _merges_to_make(costs[:done], sums[leaves, -1].sum(), sums[leaves, -2].sum()) if merge else 0
+    return _FrameTree(leaves, merges[:done], costs[:done], unasked)
+
+
+def _merges_to_make(costs: np.ndarray, pixels: float, gradient: float) -> int:
+    """Those before the first that is too costly, or that costs far more than all before it."""
+    per_pixel = _CUT * gradient / max(pixels, 1)
+    before = np.maximum.accumulate(np.append(_LEAST_COST * per_pixel, costs))[:-1]
+    return int(np.append((costs > per_pixel * min(pixels, _LARGEST_SCENE)) | (costs > _GAP * before), True).argmax())

@@ -165,6 +165,7 @@ class Result:
     def part(self, names: Sequence[str], box: Box, job: Job, step: Extent = (1, 1, 1)) -> dict[str, np.ndarray]:
         """Stages or maps at every `step` of one box alone, as (..., z, y, x)."""
         self.assembler.prepare(names, job)
+        box = box._replace(frame=min(box.frame, self.masked.frames - 1))  # time courses have one frame for all
         return self.assembler.part(names, box, job, step)[0]
 
     def at_level(self, masked: MaskedImage) -> "Result":

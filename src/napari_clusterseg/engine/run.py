@@ -83,7 +83,7 @@ def prepare(
         job.note(note)
     if isinstance(plan, Model) and plan.extractor and not method.belongs_to_image:
         placed = placed_seeds(seeds, masked, method, job)
-        return Result.of(applied(plan, masked, placed, cache or FitCache(TileCache(0)), job), masked, None, job)
+        return Result.of(*applied(plan, masked, placed, cache or FitCache(TileCache(0)), job), None, job)
     fitter = MultiImageFitter(method, 1, job)
     given = fitter.add(masked, seeds, cache)
     own = next(iter(fitter.seeded), None)
@@ -102,7 +102,7 @@ def prepare(
         local = LocalTerm.of(model.classifier, fitted.result.seeds, given.prepared.relative_spacing)
     bias_field, tiles = fitted.fitted.sampler.bias_fields[0], cache.tiles if cache else None
     predictor = TilePredictor(given.prepared, model, bias_field, own.seeds if own else None, local, tiles)
-    return Result.of(predictor, masked, fitted, job)
+    return Result.of(predictor, given.original, fitted, job)
 
 
 def _labels_by(model: Model, given: Input, job: Job) -> Callable[[Box], np.ndarray]:

@@ -96,3 +96,15 @@ def projected(features: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     out = aligned((len(matrix), features.shape[1]))
     project(features, np.ascontiguousarray(matrix, np.float32), out)
     return out
+
+
+def noise_step_share(sigma: float, spacing: RelativeSpacing) -> float:
+    """What a blur leaves of white noise's mean squared step between next pixels."""
+    responses: list[np.ndarray] = [np.ones(1) for _ in spacing]
+    for axis, dilation, (centre, near, far) in _passes(sigma, spacing, 0.0):
+        taps = np.zeros(4 * dilation + 1)
+        taps[::dilation] = far, near, centre, near, far
+        responses[axis] = np.convolve(responses[axis], taps)
+    responses = [response for response, length in zip(responses, spacing, strict=True) if length < math.inf]
+    correlations = [response[1:] @ response[:-1] / (response @ response) for response in responses]
+    return math.prod(float(response @ response) for response in responses) * (1 - float(np.mean(correlations or 0)))

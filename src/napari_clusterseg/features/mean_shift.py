@@ -16,6 +16,8 @@ from ..tiling.components import link, without_small
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing, halo_of
 from .filters import is_plane
+from .sampling.patch_batch import PatchBatch
+from .sampling.pixel_sample import PixelSample
 from .tile import FeatureTile
 
 FILTERED = 3  # only so many features, the first, are filtered
@@ -24,7 +26,9 @@ _PLANE_GROUPING, _TIGHT_GROUPING = 0.1, 0.03  # volumes and many channels leak s
 _COARSE_FROM = 6  # a window this wide loses nothing to a grid of every second pixel
 _NEARLY_SQUARE = 1.5  # the longest pixel, against the shortest, that such a grid suits
 _EXACT_TOLERANCE, _TOLERANCE, _SHARING = 0.01, 0.05, 0.5  # of the bandwidth
-_ROUNDS = 20
+_ROUNDS, _UNSETTLED = 20, 0.2  # the share of paths that may still be moving at the end
+_NOISE_WIDTH = 1.25 / math.sqrt(1.4)  # 1.25 standard deviations, from the median step between pixels
+_CONTRAST_WIDTH = 0.3
 
 
 class Pilot(Frozen):
@@ -69,15 +73,20 @@ class MeanShiftFilter(Frozen):
     gaussian: bool = False
     max_iterations: int = Field(ge=1, le=10_000)
     pilot: Pilot | None = None
+    on_half_grid: bool = False  # whether the regions, and not only the modes, are found on every second pixel
 
     def window(self, spacing: RelativeSpacing) -> float:
         return self.radius or (_PLANE_RADIUS if is_plane(spacing) else _VOLUME_RADIUS)
 
     def is_coarse(self, spacing: RelativeSpacing) -> bool:
-        return not self.exact and self.window(spacing) >= _COARSE_FROM and max(spacing[1:]) <= _NEARLY_SQUARE
+        return (
+            not (self.exact or self.on_half_grid)
+            and self.window(spacing) >= _COARSE_FROM
+            and max(spacing[1:]) <= _NEARLY_SQUARE
+        )
 
     def halo(self, spacing: RelativeSpacing) -> Extent:
-        return halo_of(self.window(spacing) + (1 if self.is_coarse(spacing) else 0), spacing)
+        return halo_of(self.window(spacing) + (1 if self.is_coarse(spacing) or self.on_half_grid else 0), spacing)
 
     def factors(self, features: np.ndarray) -> np.ndarray | float:
         """Each pixel's bandwidth over the common one."""
@@ -85,10 +94,45 @@ class MeanShiftFilter(Frozen):
 
 
 class PreSegmentation:
-    """The modes of one tile, the `groups` of pixels with close modes, and the `regions` left once none is small."""
+    """The modes of one tile, the `groups` of pixels with close modes, and the `regions` left once none is small.
+
+    All are of `tile`, which is the `full` tile or every second pixel of it.
+    """
 
     def __init__(self, settings: MeanShiftFilter, tile: FeatureTile) -> None:
-        self.settings, self.tile, self.spacing = settings, tile, tile.batch.relative_spacing
+        self.settings, self.full, spacing = settings, tile, tile.batch.relative_spacing
+        self.has_converged, finest = True, min(spacing)
+        self.steps = tuple(
+            2 if settings.on_half_grid and length <= _NEARLY_SQUARE * finest < math.inf else 1 for length in spacing
+        )
+        self.spacing = tuple(length * step for length, step in zip(spacing, self.steps, strict=True))
+
+    @cached_property
+    def tile(self) -> FeatureTile:
+        if max(self.steps) == 1:
+            return self.full
+        batch, present = self.full.batch, self.thinned(self.full.present())
+        pixels = batch.pixels[:, :: self.steps[0], :: self.steps[1], :: self.steps[2]]
+        half = PatchBatch(pixels, None, 0 * batch.corners, (0, 0, 0), pixels.shape[1:4], self.spacing)
+        return FeatureTile(half, self.thinned(self.full.features), present, memory=self.full.memory)
+
+    def thinned(self, values: np.ndarray) -> np.ndarray:
+        """Flattened values of the full tile, at the pixels of `tile`."""
+        planes = values.reshape(*values.shape[:-1], *self.full.batch.dims)
+        kept = np.ascontiguousarray(planes[..., :: self.steps[0], :: self.steps[1], :: self.steps[2]])
+        return kept.reshape(*values.shape[:-1], -1)
+
+    def enlarged(self, values: np.ndarray) -> np.ndarray:
+        """Flattened values of `tile`, at the pixels of the full tile."""
+        if max(self.steps) == 1:
+            return values
+        planes = values.reshape(*values.shape[:-1], *self.tile.batch.dims)
+        out = np.empty((*values.shape[:-1], *self.full.batch.dims), values.dtype)
+        for starts in product(*map(range, self.steps)):
+            z, y, x = (slice(start, None, step) for start, step in zip(starts, self.steps, strict=True))
+            depth, height, width = out[..., z, y, x].shape[-3:]
+            out[..., z, y, x] = planes[..., :depth, :height, :width]
+        return out.reshape(*values.shape[:-1], -1)
 
     @cached_property
     def modes(self) -> np.ndarray:
@@ -117,16 +161,19 @@ class PreSegmentation:
         else:
             tolerance, rounds, sharing = _TOLERANCE, min(_ROUNDS, settings.max_iterations), _SHARING
         modes = flat[:FILTERED].copy()
-        seek_modes(
+        unsettled = seek_modes(
             flat, window_runs(radius, spacing, dims), np.array(dims), margin, settings.gaussian,
             tolerance * bandwidth, rounds, sharing * bandwidth, modes,
         )  # fmt: skip
+        self.has_converged = unsettled < _UNSETTLED
         return modes.reshape(FILTERED, *dims)
 
     @cached_property
     def groups(self) -> np.ndarray:
         tile, settings = self.tile, self.settings
-        filtered = tile.batch.clear_of_edge(settings.halo(self.spacing))
+        filtered = tile.batch.clear_of_edge(
+            halo_of(settings.window(self.spacing) + (1 if settings.is_coarse(self.spacing) else 0), self.spacing)
+        )
         leaks_sooner = not is_plane(self.spacing) or len(tile.features) > FILTERED
         share = settings.grouping or (_TIGHT_GROUPING if leaks_sooner else _PLANE_GROUPING)
         return link(self.modes, filtered & tile.present(), tile.batch.offsets, share * settings.bandwidth)
@@ -135,7 +182,9 @@ class PreSegmentation:
     def regions(self) -> np.ndarray:
         memory = self.tile.memory
         if "regions" not in memory:
-            regions = without_small(self.groups, self.modes, self.tile.batch.offsets, self.settings.min_size)
+            regions = without_small(
+                self.groups, self.modes, self.tile.batch.offsets, -(-self.settings.min_size // math.prod(self.steps))
+            )
             memory["regions"] = regions.astype(np.min_scalar_type(regions.max()))
         return memory["regions"].astype(np.int32)
 
@@ -153,3 +202,9 @@ def window_runs(radius: float, spacing: RelativeSpacing, dims: Extent) -> np.nda
                 for dx in range(-half, half + 1, SHORT)
             ]
     return np.array(runs, np.int32)
+
+
+def automatic_bandwidth(sample: PixelSample, floor: float | None = None) -> float:
+    """Wider than the noise, and than a `floor` that is by default a share of the contrast."""
+    noise = _NOISE_WIDTH * math.sqrt(np.median(sample.raw_differences[:FILTERED], axis=1).sum())
+    return max(noise, floor or _CONTRAST_WIDTH * math.sqrt(sample.variance[:FILTERED].sum()), 1e-6)

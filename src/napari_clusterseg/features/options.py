@@ -9,12 +9,12 @@ from .pretrained.weights import DEFAULT_NETWORK, NAME_PATTERN
 
 
 class FeatureOptions(Frozen):
-    differ_by: Literal["auto", "brightness", "stain", "texture", "thin", "appearance"] = setting(
+    differ_by: Literal["auto", "brightness", "stain", "texture", "thin", "time course", "appearance"] = setting(
         "auto",
         "Differ by",
         "What tells your classes apart: brightness or colour, stain (optical density), texture, thin "
-        "structures such as vessels and cracks, or appearance to a pretrained network. Auto looks at the image "
-        "and says what it chose.",
+        "structures such as vessels and cracks, the time course of each pixel, or appearance to a pretrained network. "
+        "Auto looks at the image and says what it chose.",
         basic=True,
     )
     shading: Literal["auto", "on", "off"] = setting(
@@ -44,6 +44,11 @@ class FeatureOptions(Frozen):
         unit="px",
         ge=0,
         le=16,
+    )
+    ignore_fill: bool = setting(
+        True,
+        "Ignore fill",
+        "Leave unlabelled the flat border that registration or stitching leaves, and the unscanned parts of a slide.",
     )
     value_range: tuple[float, float] | None = setting(
         None,

@@ -18,15 +18,17 @@ def seek_modes(
     rounds: int,
     sharing: float,
     modes: np.ndarray,
-) -> None:
+) -> float:
     """Move each pixel to the mean of its like neighbours until it settles, and write the colour there.
 
     `features` holds three colours, each pixel's squared bandwidth, and its weight (0 where masked). The
     window is `runs` of at most SHORT pixels, as (offset, dz, dy, dx, length), and its centre stays `margin`
     inside `dims`. A path that passes a pixel within `sharing` of its own colour shares that pixel's mode.
+    Returns the share of the paths that were still moving after so many `rounds`.
     """
     lane = load_short(np.arange(SHORT).astype(np.float32), 0)
     settled, path = np.zeros(features.shape[1], np.bool_), np.empty(rounds + 1, np.int64)
+    paths = unsettled = 0
     for start_z in range(margin[0], dims[0] - margin[0]):
         for start_y in range(margin[1], dims[1] - margin[1]):
             for start_x in range(margin[2], dims[2] - margin[2]):
@@ -66,9 +68,13 @@ def seek_modes(
                             a, b, c = modes[0, i], modes[1, i], modes[2, i]
                             break
                         path[steps], steps = i, steps + 1
+                else:
+                    unsettled += 1
+                paths += 1
                 for step in range(steps):
                     i = path[step]
                     modes[0, i], modes[1, i], modes[2, i], settled[i] = a, b, c, True
+    return unsettled / max(paths, 1)
 
 
 @kernel

@@ -33,3 +33,15 @@ def add_up_pixels(pixels: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> N
                 else:
                     for c in range(channels):
                         sums[turn, label, c] += pixels[z, y, x, c]
+
+
+@kernel
+def add_over_neighbours(values: np.ndarray, first: np.ndarray, second: np.ndarray, sums: np.ndarray) -> None:
+    """For each pair, add each one's row of `values`, and then 1, to the other's row of `sums`."""
+    for pair in range(len(first)):
+        a, b = np.uint64(first[pair]), np.uint64(second[pair])
+        for column in range(values.shape[1]):
+            sums[a, column] += values[b, column]
+            sums[b, column] += values[a, column]
+        sums[a, values.shape[1]] += 1
+        sums[b, values.shape[1]] += 1

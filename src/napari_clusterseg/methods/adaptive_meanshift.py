@@ -5,23 +5,29 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from ..clustering.mode_seeking import adaptive_modes
+from ..clustering.points import WeightedPoints
 from ..core.frozen import setting
 from ..features.choosing.training_data import TrainingData
 from ..features.mean_shift import MeanShiftFilter, Pilot, pilot_cells, pilot_values
 from .base import FINAL
 from .meanshift import MeanShift, is_luv
+from .region_sample import Description, RegionSample
 
-_HUE_BINS, _MOST_BINS = 16, 64
+_NEIGHBOURHOOD, _STEPS = 0.05, 5  # the share of the image that sets a region's bandwidth; steps of mean shift
+_NARROW = 0.02  # that share where regions are plain, and a small class must keep its own mode
+_HUE_BINS, _MOST_BINS, _GREY_LEVELS = 16, 64, 255
 
 
 class AdaptiveMeanShift(MeanShift):
-    """Mean shift that is fine among common colours and generous among rare ones, and so keeps more borders."""
+    """Finds kinds of region by their colour, their grain and their surroundings, such as compartments of a tissue."""
 
     slug = "adaptive-meanshift"
     title = "Adaptive mean shift"
     region_stages = ("modes", "pre-segmentation")
     stages = (*region_stages, FINAL)
     maps = ("filtered", "bandwidth")
+    description = Description(mean=1.0, energy=0.7, context=2)
     paper: ClassVar[dict[str, object]] = {
         "colour": "luv",
         "connected": True,
@@ -51,6 +57,10 @@ class AdaptiveMeanShift(MeanShift):
     def merges_unasked(self) -> bool:
         return self.merge
 
+    def merged(self, regions: RegionSample) -> WeightedPoints:
+        share = _NARROW if regions.is_by_mean else _NEIGHBOURHOOD
+        return WeightedPoints.of(adaptive_modes(regions.leaves, share, _STEPS), regions.leaves.weights)
+
     def mean_shift_filter(self, data: TrainingData) -> MeanShiftFilter:
         fixed = super().mean_shift_filter(data).replace(gaussian=self.kernel == "gaussian")
         return fixed.replace(pilot=self._pilot(data, fixed.bandwidth)) if self.adapt else fixed
@@ -64,7 +74,10 @@ class AdaptiveMeanShift(MeanShift):
         else:
             low, spans = values.min(axis=1), np.ptp(values, axis=1)
             widths = np.maximum(bandwidth / 2, spans / _MOST_BINS)
-            shape = tuple(((spans / widths).astype(int) + 1).tolist())
+            if self.exact and data.extractor.n_features == 1:  # the paper counts grey levels
+                widths = np.full(2, (spans[0] or 1) / _GREY_LEVELS)
+                low = low - widths / 2
+            shape = tuple((((values.max(axis=1) - low) / widths).astype(int) + 1).tolist())
         axes = np.column_stack([low, widths]).astype(np.float32)
         counts = np.bincount(pilot_cells(values, axes, shape), minlength=math.prod(shape)).reshape(shape)
         factors = np.clip(bandwidth_factors(counts), 1 / self.widest_factor, self.widest_factor)

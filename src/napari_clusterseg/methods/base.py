@@ -20,6 +20,10 @@ from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing
 
 FINAL = "optimized labels"
+_FOR_TIME_COURSES = {
+    "differ_by": "brightness", "shading": "off", "bleaching": False, "colour": "channels", "balance": False,
+    "channel_weights": None, "value_range": None,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Method(FeatureOptions):
     @classmethod
     def published(cls, **changes: object) -> Self:
         """The paper's algorithm with the paper's values, apart from any `changes`."""
-        raw = {"differ_by": "brightness", "shading": "off", "balance": False, "smoothing": 0.0}
+        raw = {"differ_by": "brightness", "shading": "off", "balance": False, "smoothing": 0.0, "ignore_fill": False}
         return cls.model_validate(raw | cls.paper | changes)
 
     @property
@@ -98,6 +102,8 @@ class Method(FeatureOptions):
     @property
     def feature_options(self) -> FeatureOptions:
         """The settings that choose the features. Regions are local, so for them Auto leaves the light alone."""
+        if self.differ_by == "time course":  # its components are already on one scale, and no light is in them
+            return self.replace(**_FOR_TIME_COURSES)
         if not self.gives_regions:
             return self
         plain = {"differ_by": "brightness", "shading": "off"}

@@ -23,9 +23,12 @@ from ..features.choosing.class_count import count_classes
 from ..features.choosing.training_data import TrainingData
 from ..features.sampling.seed_sample import SeededImage, SeedSample
 from .base import FINAL, FitResult, Method
-from .centres import converge, histogram
+from .centres import histogram
 from .seed_fit import fit_kernel, seed_samples
 from .unseeded_classes import rest_examples
+
+_ROUNDS, _SMALLEST_SHARE, _MERGE_DISTANCE = 30, 0.03, 0.05
+_PAPER_SMALLEST_SHARE, _PAPER_MERGE_DISTANCE = 0.005, 0.001
 
 
 class CompetitiveAgglomeration(Method):
@@ -51,7 +54,7 @@ class CompetitiveAgglomeration(Method):
     )
     initial_clusters: int = setting(15, "Initial clusters", "How many clusters enter the competition.", ge=1, le=255)
     competition: float = setting(
-        3.0, "Competition", "How hard large clusters pull pixels from small ones. 0 is fuzzy c-means.", ge=0, le=100
+        20.0, "Competition", "How hard large clusters pull pixels from small ones. 0 is fuzzy c-means.", ge=0, le=100
     )
     distance: Literal["euclidean", "subspace"] = setting(
         "euclidean",
@@ -72,8 +75,14 @@ class CompetitiveAgglomeration(Method):
     @property
     def contest(self) -> Competition:
         if self.refine:
-            return Competition(self.competition, min(30, self.max_iterations), 0.005, 0.05)
-        return Competition(self.competition, self.max_iterations, 0.005, 0.001, self.distance == "subspace")
+            return Competition(self.competition, min(_ROUNDS, self.max_iterations), _SMALLEST_SHARE, _MERGE_DISTANCE)
+        return Competition(
+            self.competition,
+            self.max_iterations,
+            _PAPER_SMALLEST_SHARE,
+            _PAPER_MERGE_DISTANCE,
+            self.distance == "subspace",
+        )
 
     def _starting_count(self) -> int:
         if self.n_classes and not self.competition:
@@ -81,29 +90,25 @@ class CompetitiveAgglomeration(Method):
         return max(self.initial_clusters, self.n_classes or 0)
 
     def fits_like(self, other: Self) -> bool:
-        return self._starting_count() == other._starting_count()
+        return not self.refine and self._starting_count() == other._starting_count()
 
     def fit(self, data: TrainingData, job: Job) -> FitResult:
         if self.refine and self.distance == "subspace":
             job.note("The subspace distance needs Refine off, and was not used.")
-        sample, cells = data.sample, histogram(data.sample)
+        sample, cells, count = data.sample, histogram(data.sample), self._starting_count()
         points = cells.sqrt_weighted() if self.refine else cells
-        count = self._starting_count()
         # With no competition to clear away a poor start, the start has to be good.
-        initial = points.quantised(count, rounds=0) if self.competition else points.best_centres(count, 10)[0]
-        outcome = self.contest.run(points, initial)
-        self.note_if_unconverged(outcome.converged or self.refine, job)
+        initial = points.quantised(count, rounds=1) if self.competition else points.best_centres(count, 10)[0]
+        wanted = self.n_classes or count_classes(data)
+        outcome = replace(self.contest, fewest=wanted if self.refine else 1).run(points, initial)
+        self.note_if_unconverged(outcome.converged or (self.refine and self.max_iterations >= _ROUNDS), job)
         tree = Dendrogram.of(WeightedPoints.of(outcome.centres.T, outcome.sizes))
         stages = dict(zip(self.stages, (initial, np.unique(outcome.centres, axis=0)), strict=False))
 
-        def cut(count: int, job: Job) -> NearestCentre:
-            if not self.refine:
-                return _classifier(outcome, *rank(outcome.centres, sample, tree.groups(count)), stages)
-            centres, converged = converge([tree.centres(count)], cells, count, self.max_iterations, data)
-            self.note_if_unconverged(converged, job)
-            return NearestCentre.dark_to_bright(centres, sample).replace(stages=stages)
+        def cut(count: int, _: Job) -> NearestCentre:
+            return _classifier(outcome, *rank(outcome.centres, sample, tree.groups(count)), stages)
 
-        return FitResult(cut, merge_costs=tree.costs[::-1], own_count=None if self.refine else len(outcome.centres))
+        return FitResult(cut, merge_costs=tree.costs[::-1], own_count=wanted if self.refine else len(outcome.centres))
 
     def fit_seeds(self, data: TrainingData, seeded: Sequence[SeededImage], job: Job) -> FitResult:
         result = fit_kernel(self, data, seeded, job) if self.refine else self._partially_supervised(data, seeded, job)

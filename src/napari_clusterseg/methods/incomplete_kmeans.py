@@ -16,7 +16,7 @@ from ..features.tile import FeatureTile
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing, halo_of
 from .base import FINAL, FitResult, Method
-from .centres import converge, histogram
+from .centres import converge, histogram, with_rims
 
 _WINDOW_RADIUS = 4
 _SHARE_TO_KEEP = 30 / 81
@@ -39,6 +39,11 @@ class IncompleteKMeans(Method):
     vote: Literal["weighted", "window"] = setting(
         "weighted", "Vote", "Weighted keeps thin lines and small objects. Window is a 9 × 9 majority that erases them."
     )
+    keep_decided: bool = setting(
+        True,
+        "Keep decided",
+        "Start the vote from the pixels that are already decided. Off starts every pixel from its smoothed value.",
+    )
     bins: int | None = setting(None, "Bins", "Histogram cells along each feature.", ge=2, le=1024)
 
     def fit(self, data: TrainingData, job: Job) -> FitResult:
@@ -51,7 +56,8 @@ class IncompleteKMeans(Method):
             else:
                 centres, converged = self._cluster_incompletely(cells, count)
             self.note_if_unconverged(converged, job)
-            return NearestCentre.dark_to_bright(centres, data.sample)
+            classifier = NearestCentre.dark_to_bright(centres, data.sample)
+            return with_rims(classifier, data.sample) if self.radius_rule == "none" else classifier
 
         return FitResult(cut)
 
@@ -79,13 +85,15 @@ class IncompleteKMeans(Method):
             return tile.masked(in_one_box(tile.smooth, costs.centres.centres, self.radius_rule))
 
         def completed() -> np.ndarray:
+            if self.radius_rule == "none":
+                return potts.completed
             decided = incomplete()
             return np.where(decided, decided, costs.first_guess)
 
         def optimized() -> np.ndarray:
             if self.vote == "window":
                 return window_vote(completed() * tile.present(), tile, costs.centres.numbers[-1])
-            return potts.smoothed(None if self.radius_rule == "none" else completed())
+            return potts.smoothed(completed() if self.keep_decided or self.radius_rule != "none" else None)
 
         return dict(zip(self.stages, (incomplete, completed, optimized), strict=True))
 

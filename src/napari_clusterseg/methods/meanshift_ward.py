@@ -10,10 +10,11 @@ from ..core.frozen import setting
 from ..kernels.potts import icm_sweep
 from .base import FINAL
 from .meanshift import MeanShift
+from .region_sample import Description
 
 
 class MeanShiftWard(MeanShift):
-    """Flatten the image into small regions, then merge them along a tree that can be recut at any count."""
+    """Cuts the image into small regions, and merges them by the colours that they hold. Its counts are nested."""
 
     slug = "meanshift-ward"
     title = "Mean shift + Ward"
@@ -21,6 +22,7 @@ class MeanShiftWard(MeanShift):
     class_stages = ("merged regions", FINAL)
     region_stages = ("pre-segmentation",)
     maps = ("filtered",)
+    description = Description(mean=0.7, histogram=1.0, power=0.9)
     paper: ClassVar[dict[str, object]] = {
         "colour": "luv",
         "spatial_radius": 9,

@@ -2,9 +2,14 @@
 
 from typing import ClassVar
 
+import numpy as np
+
 from ..classify.nearest_centre import NearestCentre
 from ..clustering.points import WeightedPoints
+from ..core.blas import one_blas_thread
 from ..core.frozen import setting
+from ..features.choosing.training_data import TrainingData
+from ..features.mean_shift import FILTERED
 from ..features.sampling.pixel_sample import PixelSample
 from .base import Method
 
@@ -39,6 +44,13 @@ class RegionalMethod(Method):
     @property
     def least_pixels(self) -> int:
         return self.min_size or (_LEAST_IF_CONNECTED if self.connected else _LEAST_PIXELS)
+
+    def filterable(self, data: TrainingData) -> TrainingData:
+        """With the features turned until those that mean shift filters hold the most. Balance has done so."""
+        if data.extractor.n_features <= FILTERED or (self.balance and not self.channel_weights):
+            return data
+        with one_blas_thread():
+            return data.projected(np.linalg.eigh(np.cov(data.sample.smooth, bias=True))[1].T[::-1])
 
     @property
     def merges_unasked(self) -> bool:

@@ -1,6 +1,7 @@
 """The seeded fit: from images with seeds to the examples that a classifier is learnt from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,6 +38,7 @@ _PRIORS: dict[Kind, float] = {
 _FAVOURED: dict[str, Kind] = {"brightness": "fine", "stain": "fine", "texture": "energy", "thin": "line"}
 _FAVOUR = 10
 _CLEAR_GAP, _COMPARED, _CLOSEST, _EXPLAINED, _SLACK = 3.5, 256, 0.2, 0.7, 4  # see `_overlap`
+_FREE_STRENGTH = 3  # of the competition among clusters that no seed holds
 _GUESSES, _GUESS_WEIGHT = 300, 0.3  # for each class of a result to go on from
 _SPREAD, _LEAST_SPREAD = 3, 0.02  # the spread is so many times the image's median misfit, plus this
 _ROUNDS, _SMALLEST_SHARE, _MERGE_DISTANCE = 3, 0.002, 0.05
@@ -160,7 +162,7 @@ def _unseeded(
             image[:, telling],
             missing,
             method.initial_clusters,
-            method.contest,
+            replace(method.contest, strength=min(method.competition, _FREE_STRENGTH), smallest_share=_SMALLEST_SHARE),
         )
         found.sort(key=lambda index: image[index][:, telling].mean())
     else:

@@ -1,26 +1,35 @@
 """Nyström spectral clustering with affinity propagation. docs/methods/spectral-affinity.md has the algorithm."""
 
+from collections.abc import Callable
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from ..classify.base import Outputs
 from ..classify.potts import Potts
+from ..classify.regions import RegionCosts
 from ..classify.spectral import EmbeddedCosts
 from ..clustering.points import nearest
 from ..core.frozen import setting
 from ..core.job import Job
 from ..features.choosing.class_count import count_classes
 from ..features.choosing.training_data import TrainingData
+from ..features.mean_shift import MeanShiftFilter, automatic_bandwidth
 from ..tiling.components import link, without_small
 from ..tiling.masked_image import halo_of
 from .base import FINAL, FitResult
+from .curves import fit_curves
+from .region_graph import fit_region_graph
+from .region_sample import Description, RegionSample, suited
 from .regional import RegionalMethod
 from .spectrum import MOST_LANDMARKS, Spectrum
 
+_LANDMARKS = 128
+_DESCRIPTION = Description(mean=0.5, histogram=1.0)
+
 
 class SpectralAffinity(RegionalMethod):
-    """Groups values that are linked by chains of similar ones, so a class need not be round in feature space."""
+    """Groups regions that are linked by chains of similar or touching ones, so a class may span many colours."""
 
     slug = "spectral-affinity"
     title = "Spectral + affinity propagation"
@@ -29,11 +38,11 @@ class SpectralAffinity(RegionalMethod):
     maps = ("eigenvectors",)
     point_sets = ("landmarks", "exemplars")
     paper: ClassVar[dict[str, object]] = {
+        "graph": "pixels",
         "colour": "channels",
         "standardise": True,
         "position_weight": 1.0,
         "sigma": 100.0,
-        "landmarks": None,
         "eigenvectors": None,
         "diffusion": 0,
         "grouping": "mean preference",
@@ -41,6 +50,12 @@ class SpectralAffinity(RegionalMethod):
         "vote_strength": 0,
     }
 
+    graph: Literal["regions", "pixels"] = setting(
+        "regions",
+        "Graph",
+        "What the graph joins. Pixels is the paper's, and is also used where regions would add nothing. "
+        "Position, Sigma, Standardise, Eigenvectors, Diffusion and Grouping apply to it alone.",
+    )
     sigma: float | None = setting(
         None,
         "Sigma",
@@ -58,9 +73,10 @@ class SpectralAffinity(RegionalMethod):
     )
     standardise: bool = setting(False, "Standardise", "Give every feature and coordinate a variance of one.")
     landmarks: int | None = setting(
-        64,
+        None,
         "Landmarks",
-        f"How many pixels stand for the rest. Auto draws 1% of the pixels, at most {MOST_LANDMARKS}.",
+        f"How many regions or pixels stand for the rest. Auto is 128 regions, or 64 pixels or, as published, 1% of the "
+        f"pixels up to {MOST_LANDMARKS}.",
         ge=2,
         le=MOST_LANDMARKS,
     )
@@ -89,6 +105,13 @@ class SpectralAffinity(RegionalMethod):
 
     def fit(self, data: TrainingData, job: Job) -> FitResult:
         count = 1 if self.connected else self.n_classes or count_classes(data)
+        if self.graph == "regions" and not self.belongs_to_image:
+            if curves := fit_curves(data.sample, self.n_classes):
+                return curves
+            if suited(_DESCRIPTION, data, self.differ_by) == _DESCRIPTION:
+                return fit_region_graph(
+                    self._regions(self.filterable(data), count, job), count, self.max_iterations, job
+                )
         spectrum = Spectrum(self, data, count, job)
         if self.connected:
             classifier = spectrum.cut(1, job)
@@ -98,8 +121,18 @@ class SpectralAffinity(RegionalMethod):
             spectrum.cut, merge_costs=spectrum.tree.costs[::-1], own_count=own_count, points=spectrum.points
         )
 
+    def _regions(self, data: TrainingData, count: int, job: Job) -> RegionSample:
+        bandwidth, rounds = automatic_bandwidth(data.sample), self.max_iterations
+        mean_shift = MeanShiftFilter(
+            bandwidth=bandwidth, min_size=self.least_pixels, max_iterations=rounds, on_half_grid=True
+        )
+        most = min(max(self.landmarks or _LANDMARKS, 2 * count), MOST_LANDMARKS)
+        return RegionSample.of(data, mean_shift, _DESCRIPTION, most, job)
+
     def label(self, potts: Potts) -> Outputs:
         costs = potts.costs
+        if isinstance(costs, RegionCosts):
+            return _region_outputs(costs) | {FINAL: potts.smoothed}
         assert isinstance(costs, EmbeddedCosts)
         tile, batch, classifier = costs.tile, costs.tile.batch, costs.classifier
 
@@ -119,3 +152,13 @@ class SpectralAffinity(RegionalMethod):
             FINAL: potts.smoothed,
             "eigenvectors": lambda: tile.masked(costs.embedded[:8]),
         }
+
+
+def _region_outputs(costs: RegionCosts) -> dict[str, Callable[[], np.ndarray]]:
+    groups, embedding = costs.classifier.groups, costs.classifier.embedding
+    assert groups is not None and embedding is not None
+    return {
+        "landmark cells": lambda: costs.painted(np.arange(1, len(groups) + 1, dtype=np.uint8)),
+        "exemplar clusters": lambda: costs.painted(groups),
+        "eigenvectors": lambda: costs.painted(embedding.T),
+    }

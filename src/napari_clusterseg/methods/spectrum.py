@@ -1,4 +1,4 @@
-"""The fit of the spectral method: an embedding of the sample, its exemplars, and their cut into classes."""
+"""The spectral fit on pixels, as published: a Nyström embedding, its exemplars, and their cut into classes."""
 
 import math
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..classify.nearest_centre import NearestCentre
 from ..classify.spectral import SpectralClassifier
-from ..clustering.affinity_propagation import find_exemplars
+from ..clustering.affinity_propagation import find_exemplars, weighted_exemplars
 from ..clustering.nystroem import Embedding, nystroem, place
 from ..clustering.points import WeightedPoints, nearest, squared_distances
 from ..clustering.ward import Dendrogram
@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
 MOST_LANDMARKS = 255
 _MOST_POINTS, _PAPER_ROWS, _CANDIDATES = 2000, 400, 64
-_FAINTEST = 0.1
-_PREFERENCE = 0.0005  # what one more exemplar costs, as a share of the embedding's spread
+_FAINTEST = 0.1  # the least weight that diffusion leaves an eigenvector that is needed
+_NEGLIGIBLE = 1e-3  # of the second eigenvector's weight
+_ROUNDS = 30
+_ONE_CLASS_WIDTH, _GAP_WIDTH, _WIDTHS = 0.15, 0.3, (0.12, 0.3)  # of the kernel; see `_width`
 
 
 class Spectrum:
@@ -43,8 +45,8 @@ class Spectrum:
         if not self.on_pixels and not method.position:
             self.cells = WeightedPoints.of(self.smooth).binned()
         weighted = self.cells.sqrt_weighted()
-        if method.landmarks:
-            landmarks = weighted.quantised(method.landmarks)
+        if method.landmarks or not self.on_pixels:
+            landmarks = weighted.quantised(method.landmarks or _CANDIDATES)
         else:
             drawn = min(max(2, math.prod(patches.shape) // 100), MOST_LANDMARKS, len(sample))
             landmarks = self.smooth.T[np.random.default_rng(0).choice(len(sample), drawn, replace=False)]
@@ -54,7 +56,7 @@ class Spectrum:
         weakest = min(self.eigenvalues[:count][-1], 1 - 1e-9)
         weights = self.eigenvalues[:kept] ** min(method.diffusion, math.log(_FAINTEST) / math.log(weakest))
         projection = vectors[:, :kept] * weights
-        projection = projection[:, weights > 1e-3 * weights[:2].min()]
+        projection = projection[:, weights > _NEGLIGIBLE * weights[:2].min()]
         projection *= np.where(projection.sum(axis=0) < 0, -1, 1) / np.abs(projection).max()
         self.embedding = Embedding(
             scales=scales,
@@ -69,25 +71,23 @@ class Spectrum:
         method, variances = self.method, self.data.sample.smooth.var(axis=1).astype(float)
         axes = np.array(self.data.sampler.images[0].shape) > 1
         if method.standardise:
-            scales = np.append(
-                1 / np.sqrt(variances + 1e-20) * (variances > 0) + (variances == 0), np.full(3, method.position)
-            )
+            scales = np.append(1 / np.sqrt(np.where(variances > 0, variances, 1)), np.full(3, method.position))
         else:
             spread = math.sqrt(variances.sum()) or 1.0
             scales = np.append(
                 np.full(len(variances), 1 / spread), np.full(3, method.position / math.sqrt(max(1, axes.sum())))
             )
         sigma = method.sigma or self._width(scales[: len(variances)]) * math.sqrt(1 + method.position**2)
-        return scales[: len(variances) + 3 * bool(method.position)] / (math.sqrt(2) * sigma)
+        return scales[: len(variances) + (3 if method.position else 0)] / (math.sqrt(2) * sigma)
 
     def _width(self, scales: np.ndarray) -> float:
         """A share of the spread, and narrower where two classes lie so close that it would join them."""
         if self.count == 1:
-            return 0.15
+            return _ONE_CLASS_WIDTH
         cells = interior(self.data.sample).binned()
         centres = cells.sqrt_weighted().best_centres(self.count, 10)[0] * scales
         gaps = squared_distances(centres.T, centres)[np.triu_indices(self.count, 1)]
-        return float(np.clip(0.3 * np.sqrt(gaps.min()), 0.12, 0.3))
+        return float(np.clip(_GAP_WIDTH * np.sqrt(gaps.min()), *_WIDTHS))
 
     @cached_property
     def exemplars(self) -> np.ndarray:
@@ -97,14 +97,11 @@ class Spectrum:
         if self.on_pixels:
             candidates = points.features.T[:: points.count // _PAPER_ROWS + 1].astype(float)
             similarities = -squared_distances(candidates.T, candidates)
-            preference = similarities.mean()
+            chosen, converged = find_exemplars(similarities, similarities.mean(), method.max_iterations)
         else:
             centres = points.quantised(_CANDIDATES)
             groups = points.grouped(nearest(points.features, centres), len(centres))
-            candidates, shares = groups.features.T.astype(float), groups.weights / groups.weights.sum()
-            similarities = -shares[:, None] * squared_distances(candidates.T, candidates)
-            preference = _PREFERENCE * (shares @ similarities.sum(axis=0)) / 2
-        chosen, converged = find_exemplars(similarities, preference, method.max_iterations)
+            candidates, (chosen, converged) = groups.features.T, weighted_exemplars(groups, method.max_iterations)
         if not converged:
             self.job.note(f"Affinity propagation did not converge in {method.max_iterations} iterations.")
         usable = chosen.any() and (converged or self.on_pixels)
@@ -116,11 +113,14 @@ class Spectrum:
         return Dendrogram.of(points.grouped(nearest(points.features, self.exemplars), len(self.exemplars)))
 
     def cut(self, count: int, _: Job) -> SpectralClassifier:
-        sample, centres = self.data.sample, self.tree.centres(count)
-        if self.method.grouping != "mean preference" or len(centres) < count:
-            centres = converge([centres], self.embedded, count, 30, self.data)[0]
+        sample = self.data.sample
         embedded = replace(sample, raw=self.embedding(self.raw), smooth=self.embedding(self.smooth))
-        classes = NearestCentre.dark_to_bright(centres, embedded)
+        if self.method.grouping == "mean preference" and count <= self.tree.points.count:
+            centres = self.exemplars[np.unique(nearest(self.embedded.features, self.exemplars))]
+            classes = NearestCentre.dark_to_bright(centres, embedded, self.tree.groups(count))
+        else:
+            centres = converge([self.tree.centres(count)], self.embedded, count, _ROUNDS, self.data)[0]
+            classes = NearestCentre.dark_to_bright(centres, embedded)
         # Noise spreads over as many directions as there are features, not over every eigenvector.
         classes = classes.replace(noise=classes.noise * max(1, centres.shape[1] / len(sample.raw)))
         return SpectralClassifier(embedding=self.embedding, exemplars=self.exemplars, classes=classes)

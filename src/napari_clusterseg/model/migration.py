@@ -4,12 +4,17 @@ from typing import Any
 
 Fields = dict[str, Any]
 _SMALLEST_REGION = 20
+_AS_IN_FORMAT_1 = {"spectral-affinity": {"graph": "pixels"}, "incomplete-kmeans": {"keep_decided": False}}
 
 
 def from_format_1(old: Fields) -> Fields:
     """Format 1 did not record its input, so such a model takes values and pixels as they come."""
     method, space = old["method"], old["space"]
-    new = {"method": method | {"normalise": "none"}, "spread": old["spread"], "classes": old["classes"]}
+    new = {
+        "method": method | {"normalise": "none", "ignore_fill": False} | _AS_IN_FORMAT_1.get(method["name"], {}),
+        "spread": old["spread"],
+        "classes": old["classes"],
+    }
     if space is None:
         return new
     clusters, edits = old["clusters"], old["edits"]
@@ -75,7 +80,13 @@ def _classifier(clusters: Fields, method: Fields) -> Fields:
             "classes": centres,
         }
     if "bandwidth" in clusters:
-        return {"kind": "regions", "filter": _filter(clusters, method), "pixels": centres}
+        return {
+            "kind": "regions",
+            "filter": _filter(clusters, method),
+            "prototypes": clusters["centres"],
+            "owners": clusters["owners"],
+            "pixels": centres,
+        }
     if "initial" in clusters:
         centres["stages"] = {"initial clusters": clusters["initial"], "surviving clusters": clusters["surviving"]}
     if clusters.get("shapes"):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ..core.frozen import Frozen, Vector
+from ..core.frozen import Frozen, Matrix, Vector
 
 
 class ValueScale(Frozen):
@@ -27,3 +27,4 @@ class InputProfile(Frozen):
     unit: str | None = None
     is_3d: bool
     landmarks: tuple[Vector, Vector] | None = None
+    time_courses: Matrix | None = None  # the components that stand in for the frames

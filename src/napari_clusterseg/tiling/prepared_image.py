@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.cached import cached_property
-from .grid import Box, Grid
+from .fill import RUN, Fill, is_fill
+from .grid import Box, Extent, Grid
 from .masked_image import MaskedImage, Patch, RelativeSpacing
 
 
@@ -38,9 +39,19 @@ class Preparation:
     conversion: Conversion
     pixel_ratio: float = 1.0
     by_plane: bool = False
+    fill: Fill | None = None
+
+    @property
+    def margin(self) -> Extent:
+        """What must be read around a box, to tell its fill."""
+        return (0, 0, 0) if self.fill is None else (0, RUN, RUN)
 
     def patch(self, patch: Patch) -> Patch:
-        return Patch(patch.box, self.conversion(patch.pixels), patch.mask)
+        mask = patch.mask
+        if self.fill is not None:
+            is_data = ~is_fill(patch.pixels, self.fill)
+            mask = is_data if mask is None else mask & is_data
+        return Patch(patch.box, self.conversion(patch.pixels), mask)
 
     def spacing(self, own: RelativeSpacing) -> RelativeSpacing:
         z, y, x = (round(length * self.pixel_ratio, 4) if length < math.inf else length for length in own)
@@ -72,7 +83,9 @@ class PreparedImage(MaskedImage):
         return self.preparation.spacing(self.plain.relative_spacing)
 
     def read(self, box: Box) -> Patch:
-        return self.preparation.patch(self.plain.read(box))
+        return self.preparation.patch(self.plain.read(box.grown(self.preparation.margin))).cut(
+            box.clipped(self.whole())
+        )
 
     def holding(self, box: Box) -> "PreparedImage":
-        return PreparedImage.by(self.preparation, self.plain.holding(box))
+        return PreparedImage.by(self.preparation, self.plain.holding(box.grown(self.preparation.margin)))

@@ -17,6 +17,7 @@ from . import intensity, patterns, shading, stains
 from .appearance import with_appearance
 from .training_data import TrainingData
 
+_FOR_COUNTS = {"shading": "off", "differ_by": "brightness"}
 _SECOND_LOOK = 16  # times the usual sample, for images that seem to hold nothing
 
 
@@ -44,24 +45,19 @@ def _chosen(
     sampler: Sampler, options: FeatureOptions, colour_space: str, job: Job, for_seeds: bool
 ) -> TrainingData | None:
     """None if the sample holds nothing finite."""
-    is_colour, weights, differ_by = _is_colour(sampler.images[0], options), options.channel_weights, options.differ_by
+    is_colour, weights = _is_colour(sampler.images[0], options), options.channel_weights
     scaled = _scaled(sampler, options, together=is_colour or not options.balance)
     if not scaled or not len(scaled.sample):
         return None
     job.check()
-    data = shading.flat_field_corrected(scaled, options)
+    are_counts = options.balance and intensity.are_counts(scaled.sample)
+    if are_counts:  # no light is involved, and what looks like grain is noise
+        options = options.replace(
+            **{name: value for name, value in _FOR_COUNTS.items() if getattr(options, name) == "auto"}
+        )
+    data, differ_by = shading.flat_field_corrected(scaled, options), options.differ_by
     job.check()
-    if (
-        not for_seeds
-        and differ_by in ("auto", "texture")
-        and (found := patterns.texture(data, is_colour, weights, differ_by != "auto"))
-    ):
-        return found
-    if (
-        not for_seeds
-        and differ_by in ("auto", "thin")
-        and (found := patterns.lines(data, scaled.sample, is_colour, weights, differ_by != "auto"))
-    ):
+    if not for_seeds and (found := patterns.with_pattern(data, scaled.sample, is_colour, weights, differ_by)):
         return found
     job.check()
     may_be_stained = not for_seeds and is_colour and differ_by == options.colour == "auto" and colour_space == "cone"
@@ -72,7 +68,7 @@ def _chosen(
         space = colour_space if options.colour == "auto" else options.colour
         data = data.then(ColourSpace.model_validate({"space": space}))
     elif options.balance:
-        data = _balanced(data, options, for_seeds)
+        data = _balanced(data, options, are_counts, for_seeds)
     return data.then(Projection(matrix=np.diag(weights))) if weights else data
 
 
@@ -87,15 +83,31 @@ def _scaled(sampler: Sampler, options: FeatureOptions, together: bool) -> Traini
     unscaled = FeatureExtractor(intensity=Intensity(low=ones, high=ones, zero=ones, gain=ones), smoothing=smoothing)
     if (ranges := intensity.value_ranges(sampler.batches(unscaled))) is None:
         return None
-    scaling = intensity.scaling(*ranges, together)
     if options.value_range:
         low, high = (np.full_like(ones, end) for end in options.value_range)
-        scaling = Intensity(low=low, high=high, zero=low, gain=1 / (high - low))
-    return TrainingData(sampler, unscaled.replace(intensity=scaling))
+        return TrainingData(
+            sampler, unscaled.replace(intensity=Intensity(low=low, high=high, zero=low, gain=1 / (high - low)))
+        )
+    scaling = intensity.scaling(*ranges, together)
+    if options.colour in ("luv", "hsv") and (white := sampler.images[0].white):  # these spaces have a true white
+        scaling = scaling.replace(zero=0 * ones, gain=ones / white)
+    data = TrainingData(sampler, unscaled.replace(intensity=scaling))
+    if not options.balance or not len(data.sample):
+        return data
+    high = intensity.content_range(data.sample, scaling, ranges[1], 1)
+    low = ranges[0] if sampler.images[0].colour else intensity.content_range(data.sample, scaling, ranges[0], -1)
+    if (low == ranges[0]).all() and (high == ranges[1]).all():
+        return data
+    clipped = intensity.scaling(low, high, together)
+    ends = np.where(low > ranges[0], low, clipped.low), np.where(high < ranges[1], high, clipped.high)
+    return data.with_extractor(unscaled.replace(intensity=clipped.replace(low=ends[0], high=ends[1])))
 
 
-def _balanced(data: TrainingData, options: FeatureOptions, for_seeds: bool) -> TrainingData:
-    if (knees := intensity.knees(data.sample)) is not None:
+def _balanced(data: TrainingData, options: FeatureOptions, are_counts: bool, for_seeds: bool) -> TrainingData:
+    if are_counts:
+        note = "These are counts, whose noise grows with them, so their logarithm is clustered."
+        data = data.then(LogCompression(knees=intensity.count_knees(data.sample)), note=note)
+    elif (knees := intensity.knees(data.sample)) is not None:
         note = "Bright values were compressed, so that dim objects count."
         data = data.then(LogCompression(knees=knees), note=note)
     if data.extractor.channels > 1 and not options.channel_weights:

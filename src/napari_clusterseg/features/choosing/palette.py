@@ -8,8 +8,7 @@ from ..extractor import FeatureExtractor
 from ..sampling.patch_sample import PatchSample
 from ..sampling.pixel_sample import PixelSample
 from ..steps.ranks import Ranks
-
-_MOST_UNASKED = 16
+from . import thresholds as t
 
 
 def few_values(images: Sequence[PatchSample], sample: PixelSample, n_classes: int | None) -> np.ndarray | None:
@@ -17,7 +16,7 @@ def few_values(images: Sequence[PatchSample], sample: PixelSample, n_classes: in
 
     With no count given they must also lie in patches, as labels do and faint noise does not.
     """
-    most = n_classes or _MOST_UNASKED
+    most = n_classes or t.MOST_VALUES
     tile, index = sample.sources[0]
     batch = tile.batch
     glimpse = batch.pixels[np.unravel_index(index[:: len(index) // (8 * most) + 1], batch.dims)]
@@ -42,7 +41,7 @@ def few_values(images: Sequence[PatchSample], sample: PixelSample, n_classes: in
 
 
 def _patchy(sample: PixelSample, change_rate: float) -> bool:
-    return len(sample) < 64 or (change_rate < 0.25 and not sample.blank)
+    return len(sample) < t.LEAST_PIXELS or (change_rate < t.PATCHY and not sample.blank)
 
 
 def ranked(extractor: FeatureExtractor, values: np.ndarray) -> tuple[FeatureExtractor, np.ndarray]:

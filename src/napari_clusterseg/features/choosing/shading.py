@@ -6,14 +6,14 @@ import numpy as np
 
 from ..bias_field import EVEN, BiasField, estimate_field
 from ..extractor import FeatureExtractor
+from ..filters import noise_step_share
 from ..options import FeatureOptions
-from ..sampling.pixel_sample import PixelSample, lattice
-from ..sampling.sampler import POINTS, Sampler
+from ..sampling.pixel_sample import PixelSample
+from ..sampling.sampler import Sampler
 from ..steps.flat_field import FlatField
+from . import thresholds as t
 from .patterns import has_valley
 from .training_data import TrainingData
-
-_CLEAR_SHADING, _SOME_SHADING = 0.1, 0.03  # nats of sharpening
 
 
 def flat_field_corrected(data: TrainingData, options: FeatureOptions) -> TrainingData:
@@ -27,12 +27,16 @@ def flat_field_corrected(data: TrainingData, options: FeatureOptions) -> Trainin
         note = "The light was left as it is: these values do not start from black."
         return data.then(note=note) if options.shading == "on" else data
     fields = _estimated(data)
-    if options.shading == "auto" and np.mean([field.sharpening for field in fields]) <= _CLEAR_SHADING:
+    if options.shading == "auto" and np.mean([field.sharpening for field in fields]) <= t.CLEAR_SHADING:
         return data
     extractor = plain.then(FlatField(shading=True, bleaching=options.bleaching))
     sampler = _with_shading(data.sampler, fields)
-    is_blank = _is_blank(sampler.sample(extractor.plain(sampler.smoothing(1.0))))
-    return TrainingData(sampler, extractor, (*data.notes, "The light is uneven, and was evened out."), is_blank)
+    corrected = sampler.sample(extractor.plain(sampler.smoothing(1.0)))
+    is_smooth = _is_smooth(corrected, sampler)
+    if options.shading == "auto" and is_smooth and _depth(fields[0], corrected) > t.DEEPEST_SHADING:
+        return data
+    notes = (*data.notes, "The light is uneven, and was evened out.")
+    return TrainingData(sampler, extractor, notes, is_smooth or _is_blank(corrected))
 
 
 def with_bias_fields(sampler: Sampler, extractor: FeatureExtractor) -> Sampler:
@@ -54,7 +58,7 @@ def _with_gains(sampler: Sampler) -> Sampler:
 def _with_shading(sampler: Sampler, fields: list[BiasField]) -> Sampler:
     pairs = zip(fields, sampler.bias_fields, strict=True)
     return sampler.with_bias_fields(
-        [replace(field, gains=before.gains) if field.sharpening > _SOME_SHADING else before for field, before in pairs]
+        [replace(field, gains=before.gains) if field.sharpening > t.SOME_SHADING else before for field, before in pairs]
     )
 
 
@@ -63,18 +67,28 @@ def _estimated(data: TrainingData) -> list[BiasField]:
     plain = data.extractor.plain(data.sampler.smoothing(1.0))
     if data.sampler.effort != 1 or plain != data.extractor:
         data = TrainingData(replace(data.sampler, effort=1), plain)
-    tiles = [tile for tile, _ in data.sample.sources]
-    most = data.sampler.share(plain) * POINTS / len(tiles)
-    places = [lattice(tile.batch, tile.valid, most, coarse=True) for tile in tiles]
     return [
         estimate_field(tile.smooth.take(index, axis=1).mean(axis=0), tile.batch, index)
-        for tile, index in zip(tiles, places, strict=True)
+        for tile, index in data.sample.sources
     ]
+
+
+def _depth(field: BiasField, sample: PixelSample) -> float:
+    tile, index = sample.sources[0]
+    light = field.over(tile.batch)[index]
+    return float(light.max() / light.min())
+
+
+def _is_smooth(sample: PixelSample, sampler: Sampler) -> bool:
+    """Whether smoothed steps are only those that white noise would leave, so that there is no detail at any scale."""
+    left = noise_step_share(sampler.smoothing(1.0), sampler.images[0].relative_spacing)
+    smooth, raw = sample.smooth_differences.sum(axis=0), sample.raw_differences.sum(axis=0)
+    return bool(smooth.mean() < t.SMOOTH_ONLY * left * raw.mean() and smooth.max() < t.EDGE_STEP * left * raw.mean())
 
 
 def _is_blank(sample: PixelSample) -> bool:
     """Whether a corrected sample holds nothing but noise, and the field's own misfit."""
     values, differences = sample.smooth.sum(axis=0), sample.smooth_differences.sum(axis=0)
     level, noise = values.mean(), np.median(differences)
-    has_edges = differences.max() > 80 * noise + (0.01 * level) ** 2
-    return not (has_edges or values.std() > 0.05 * level + 1.6 * np.sqrt(noise) or has_valley(values))
+    has_edges = differences.max() > t.EDGE_STEP * noise + (t.FAINTEST_EDGE * level) ** 2
+    return not (has_edges or values.std() > t.MISFIT * level + t.MISFIT_NOISE * np.sqrt(noise) or has_valley(values))

@@ -1,7 +1,7 @@
 """The bounded part of an image that a fit looks at."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -10,18 +10,20 @@ import numpy as np
 
 from ...core.cached import cached_property
 from ...core.job import Job
-from ...tiling.grid import Box, Extent, cell_shape
+from ...tiling.fill import Fill, find_fill
+from ...tiling.grid import Box, Extent
 from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing
 from ...tiling.threads import parallel_map
 from ..bias_field import frame_gains
 from .patch_batch import PatchBatch
+from .patch_places import Cells, irrational_steps, is_blank, missed_places
 
 MOST_PIXELS = 2**23  # of one image; a smaller image is seen whole
 _PATCHES = 64
 _MOST_FRAMES = 128
 _VALUES, _FULL_CHANNELS = 4096, 3  # an image with more channels gives fewer
-# Steps of an additive sequence that fills a cube evenly and never falls in with a periodic pattern.
-_IRRATIONAL = 1.22074408460576 ** -np.arange(1.0, 4.0)
+_MOST_MISSED, _MOST_PROBES = 16, 512  # further patches; the cells that are read to find them, without an overview
+_IRRATIONAL = irrational_steps(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +46,13 @@ class PatchSample:
         budget = min(MOST_PIXELS, 4 * MOST_PIXELS // among) * 4 // max(4, masked.channels)
         boxes: Iterator[Box] = map(masked.whole, range(masked.frames))
         is_whole = whole or (masked.size <= budget and masked.frames <= _MOST_FRAMES)
+        cells = Cells.of(masked, max(1024, budget // _PATCHES))
         if not is_whole:
-            boxes = _spread_patches(masked, max(1024, budget // _PATCHES))
+            boxes = cells.evenly()
 
         def read(box: Box) -> Patch | None:
             """None where there is nothing to see."""
-            if not is_whole and (mask := masked.read_mask(box)) is not None and not mask.any():
+            if not is_whole and masked.is_empty(box):
                 return None
             _, pixels, mask = patch = masked.read(box)
             if (mask is not None and not mask.any()) or not (is_whole or np.isfinite(pixels).any()):
@@ -60,13 +63,22 @@ class PatchSample:
                 else Patch(box, pixels.copy("K"), None if mask is None else mask.copy())
             )
 
+        def read_all(some: Sequence[Box]) -> list[Patch]:
+            step, threads = ("Sampling", 8) if masked.lazy else ("", 1)
+            return list(filter(None, parallel_map(read, some, job, step, most=threads)))
+
         patches: list[Patch] = []
         while batch := list(islice(boxes, (masked.frames if is_whole else _PATCHES) - len(patches))):
-            patches += filter(
-                None, parallel_map(read, batch, job, "Sampling" if masked.lazy else "", most=8 if masked.lazy else 1)
-            )
+            patches += read_all(batch)
         if not patches:
             raise ValueError("Nothing is left to segment: every pixel is masked out, transparent or NaN.")
+        if not is_whole and (missed := missed_places(masked, cells, patches, _MOST_MISSED)) is not None:
+            patches += read_all(missed)
+        elif not is_whole and all(map(is_blank, patches)):
+            for _ in range(_MOST_PROBES // _PATCHES):
+                patches += [patch for patch in read_all(list(islice(boxes, _PATCHES))) if not is_blank(patch)]
+                if len(patches) >= _PATCHES + _MOST_MISSED // 4:
+                    break
         gains = frame_gains(masked, job) if bleaching and masked.frames > 1 else None
         is_colour = bool(masked.image.colour) and masked.channels == 3
         return cls(patches, masked.shape, masked.relative_spacing, masked.channels, is_colour, gains, masked.image.name)
@@ -90,6 +102,16 @@ class PatchSample:
         """Whether red, green and blue are all the same."""
         parts = (self.values, *(patch.pixels for patch in self.patches))
         return self.colour and all(np.array_equal(part[..., 0], part[..., c], True) for part in parts for c in (1, 2))
+
+    @property
+    def white(self) -> float | None:
+        """The value of white, where the data type has one."""
+        dtype = self.patches[0].pixels.dtype
+        return 255 if dtype == np.uint8 else 1 if dtype.kind == "f" and self.values.max(initial=0) <= 1 else None
+
+    @cached_property
+    def fill(self) -> Fill | None:
+        return find_fill(self.patches, self.patches[0].box.shape == self.shape)
 
     @property
     def size(self) -> int:
@@ -139,19 +161,3 @@ def _centres(patch: Patch, area: int, first: int, count: int) -> np.ndarray:
 def _even_places(shape: Extent, first: int, count: int) -> np.ndarray:
     places = ((0.5 + np.arange(first, first + count)[:, None] * _IRRATIONAL) % 1 * shape).astype(np.int64)
     return places[np.argsort(np.ravel_multi_index(tuple(places.T), shape))]  # in memory order
-
-
-def _spread_patches(masked: MaskedImage, pixels: int) -> Iterator[Box]:
-    """Cells of a grid over all frames, in an even order."""
-    cell = cell_shape(masked.shape, pixels)
-    sides = tuple(map(min, cell, masked.shape))
-    counts = (masked.frames, *(-(-length // side) for length, side in zip(masked.shape, cell, strict=True)))
-    cells = math.prod(counts)
-    stride = next(s for s in range(int(cells * 0.618), 2 * cells + 1) if math.gcd(s, cells) == 1)
-
-    def box(turn: int) -> Box:
-        frame, *place = map(int, np.unravel_index(turn * stride % cells, counts))
-        start = tuple(min(p * c, n - s) for p, c, n, s in zip(place, cell, masked.shape, sides, strict=True))
-        return Box(frame, start, tuple(a + side for a, side in zip(start, sides, strict=True)))
-
-    return map(box, range(cells))

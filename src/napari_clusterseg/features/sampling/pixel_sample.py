@@ -88,17 +88,16 @@ class PixelSample:
         return bool((self.autocorrelation < _NOISE_FLOOR + _NOISE_ERRORS / math.sqrt(len(self))).all())
 
 
-def lattice(batch: PatchBatch, valid: np.ndarray | None, most: float, coarse: bool = False) -> np.ndarray:
+def lattice(batch: PatchBatch, valid: np.ndarray | None, most: float) -> np.ndarray:
     """At most about `most` valid pixels of the windows' cores, by flattened index.
 
-    Those beside an invalid pixel are left out where there are enough others. A `coarse` lattice may pass over whole
-    planes. The light is judged on it, so a change to it would change the labels that saved models give.
+    Those beside an invalid pixel are left out where there are enough others.
     """
-    among = partial(_lattice, batch.dims, batch.halo, coarse)
+    among = partial(_lattice, batch.dims, batch.halo)
     if valid is None:
         return among(batch.size > most, most)
     index = among(batch.size > most)
-    if np.count_nonzero(valid[index]) < most / (8 if coarse else 4):
+    if np.count_nonzero(valid[index]) < most / 4:
         index = among(False)
     index = index[valid[index]]
     inner = index[valid[index + batch.offsets[:, None]].all(axis=0)]
@@ -110,11 +109,9 @@ def _thinned(index: np.ndarray, most: float) -> np.ndarray:
 
 
 @lru_cache(maxsize=16)
-def _lattice(dims: tuple[int, ...], halo: Extent, coarse: bool, halved: bool, most: float = math.inf) -> np.ndarray:
-    """Halved, it is a chequerboard, which passes over no plane, row or column; or, if coarse, every second of each."""
+def _lattice(dims: tuple[int, ...], halo: Extent, halved: bool, most: float = math.inf) -> np.ndarray:
+    """Halved, it is a chequerboard, which passes over no plane, row or column."""
     axes = [np.arange(reach, side - reach) for reach, side in zip(halo, dims[1:], strict=True)]
-    if coarse:
-        axes = [axis[: len(axis) - (len(axis) > 4) : 1 + halved] for axis in axes]
     cores = np.ix_(np.arange(dims[0]), *axes)
     index = np.ravel_multi_index(cores, dims)
-    return _thinned(index[sum(cores) % 2 == 0] if halved and not coarse else index.ravel(), most)
+    return _thinned(index[sum(cores) % 2 == 0] if halved else index.ravel(), most)

@@ -1,0 +1,94 @@
+"""Where the patches of a large image lie: evenly, and then wherever the even ones have missed something."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from ...core.axes import arranged
+from ...tiling.grid import Box, Extent, cell_shape
+from ...tiling.masked_image import MaskedImage, Patch
+
+_OVERVIEW = 2**20  # values
+_LARGEST_LEVEL = 2**26  # values; a pyramid whose coarsest level is larger gives no overview
+_UNLIKE = 0.5  # of the range of the patches' values, by which a missed value lies beyond it
+_LEAST_DETAIL = 1.5  # a patch's variance over that of its noise, under which it is blank
+
+
+def irrational_steps(dimensions: int) -> np.ndarray:
+    """Steps of an additive sequence that fills a cube evenly and never falls in with a periodic pattern."""
+    root = max(np.roots([1, *[0] * max(0, dimensions - 1), -1, -1]).real)
+    return root ** -np.arange(1.0, dimensions + 1)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A grid of equal boxes over all the frames of an image."""
+
+    frames: int
+    shape: Extent
+    cell: Extent
+
+    @classmethod
+    def of(cls, masked: MaskedImage, pixels: int) -> "Cells":
+        return cls(masked.frames, masked.shape, tuple(map(min, cell_shape(masked.shape, pixels), masked.shape)))
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.array(
+            [self.frames, *(-(-length // side) for length, side in zip(self.shape, self.cell, strict=True))]
+        )
+
+    def box(self, place: Sequence[int]) -> Box:
+        frame, *index = place
+        start = tuple(min(i * side, n - side) for i, side, n in zip(index, self.cell, self.shape, strict=True))
+        return Box(frame, start, tuple(first + side for first, side in zip(start, self.cell, strict=True)))
+
+    def evenly(self) -> Iterator[Box]:
+        """Every cell once, in an order of which any start is spread evenly."""
+        counts, seen = self.counts, set()
+        steps = np.zeros(4)
+        steps[counts > 1] = irrational_steps(int((counts > 1).sum()))
+        even = (tuple(((0.5 + turn * steps) % 1 * counts).astype(int).tolist()) for turn in range(math.prod(counts)))
+        for place in chain(even, np.ndindex(*counts)):
+            if place not in seen:
+                seen.add(place)
+                yield self.box(place)
+
+
+def missed_places(masked: MaskedImage, cells: Cells, patches: Sequence[Patch], most: int) -> list[Box] | None:
+    """Up to `most` cells that look like no patch, in an overview of the image. None if there is no quick overview."""
+    image = masked.image
+    level = image.levels[-1] if image.levels else image.data
+    if not isinstance(level, np.ndarray) and (not image.levels or math.prod(level.shape) > _LARGEST_LEVEL):
+        return None
+    level = arranged(np.asarray(level), image.axes, "tzyxc")[..., : masked.channels]
+    thinning = (level.size / _OVERVIEW) ** (1 / max(1, sum(length > 1 for length in level.shape[:4])))
+    picks = [np.linspace(0, n - 1, min(n, max(int(n / thinning), 2))).round().astype(int) for n in level.shape[:4]]
+    values = level[np.ix_(*picks)].reshape(-1, masked.channels)[:, :: masked.channels // 8 + 1].astype(np.float32)
+    seen = np.concatenate([_some_values(patch)[:, :: masked.channels // 8 + 1] for patch in patches])
+    low, high = seen.min(axis=0, initial=np.inf), seen.max(axis=0, initial=-np.inf)
+    with np.errstate(invalid="ignore"):
+        beyond = np.nan_to_num(np.maximum(low - values, values - high) / (high - low + 1e-30), posinf=0).max(axis=1)
+    where = np.transpose(np.unravel_index(np.flatnonzero(beyond > _UNLIKE), [len(pick) for pick in picks]))
+    sizes = np.array([cells.frames, *cells.shape])
+    places = np.column_stack([pick[at] for pick, at in zip(picks, where.T, strict=True)])
+    places = ((places + 0.5) * sizes / level.shape[:4]).astype(int) // (1, *cells.cell)
+    found, hits = np.unique(places, axis=0, return_counts=True)
+    return [cells.box(place) for place in found[np.argsort(-hits, kind="stable")][:most].tolist()]
+
+
+def is_blank(patch: Patch) -> bool:
+    """Whether a patch holds nothing but noise, as glass does."""
+    rows = patch.pixels[:: len(patch.pixels) // 8 + 1, :: patch.pixels.shape[1] // 16 + 1].astype(np.float32)
+    with np.errstate(invalid="ignore"):
+        noise = (np.diff(rows, axis=2) ** 2).mean(axis=(0, 1, 2)) / 2 if rows.shape[2] > 1 else 0
+        return not (rows.var(axis=(0, 1, 2)) > _LEAST_DETAIL * noise + (0.01 * rows.mean(axis=(0, 1, 2))) ** 2).any()
+
+
+def _some_values(patch: Patch) -> np.ndarray:
+    thinned = tuple(slice(None, None, side // 24 + 1) for side in patch.box.shape)
+    values = patch.pixels[thinned].reshape(-1, patch.pixels.shape[-1]).astype(np.float32)
+    return values[np.isfinite(values).all(axis=1)]

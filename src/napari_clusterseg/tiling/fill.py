@@ -1,0 +1,106 @@
+"""Fill: the one flat value that registration, stitching or a slide scanner leaves where it has no data."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .masked_image import Patch
+
+Fill = tuple[float, ...]  # a value for each channel
+RUN = 16  # pixels in a straight line; real data does not hold one value for so long
+
+_MOST_PLANES = 6  # that are looked at
+_LEAST_SIDE = 32
+_SPANS, _BEND, _STRAIGHT = (
+    12,
+    1.5,
+    0.6,
+)  # over a twelfth of a side, this share of a border bends by under so many pixels
+_NOISY, _DETAIL = 0.25, 1.1  # of data: the share of pixels unlike their neighbour; its variance over its noise's
+_DETACHED = 0.25  # of the data's range
+
+
+def is_fill(pixels: np.ndarray, fill: Fill) -> np.ndarray:
+    """Of (z, y, x, channel): where the fill's value lasts for a RUN along y or x."""
+    equal = _equal(pixels, np.array(fill))
+    return _in_runs(equal, 1) | _in_runs(equal, 2) if equal.any() else equal
+
+
+def _equal(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
+    equal = pixels[..., 0] == value[0].astype(pixels.dtype)
+    for channel in range(1, len(value) if equal.any() else 0):
+        equal &= pixels[..., channel] == value[channel].astype(pixels.dtype)
+    return equal
+
+
+def _in_runs(equal: np.ndarray, axis: int) -> np.ndarray:
+    """An opening by a line, whose length doubles at each step."""
+    found = np.moveaxis(equal.copy(), axis, 0)
+    shifts = [2**power for power in range(RUN.bit_length() - 1)]
+    for shift in shifts:
+        found[:-shift] &= found[shift:].copy()
+        found[-shift:] = False
+    for shift in shifts:
+        found[shift:] |= found[:-shift].copy()
+    return np.moveaxis(found, 0, axis)
+
+
+def find_fill(patches: Sequence[Patch], is_whole: bool) -> Fill | None:
+    """The value that borders on noisy data along straight lines or, in a sampled image, fills patches far from it.
+
+    A true background of 0 borders on its objects along curves, and their values rise from it gradually.
+    """
+    for plane in _planes(patches[:: len(patches) // _MOST_PLANES + 1] if is_whole else patches):
+        for value in _flat_at_edge(plane):
+            equal = _equal(plane, value)
+            if equal.all() and not is_whole and _is_detached(value, patches):
+                return tuple(value.tolist())
+            if is_whole and _has_straight_border(equal) and _is_data(plane, ~equal, value):
+                return tuple(value.tolist())
+    return None
+
+
+def _planes(patches: Sequence[Patch]) -> Iterator[np.ndarray]:
+    """The middle plane of each, along every axis."""
+    for _, pixels, _ in patches:
+        for axis in range(3):
+            plane = np.moveaxis(pixels, axis, 0)[pixels.shape[axis] // 2]
+            if min(plane.shape[:2]) >= _LEAST_SIDE:
+                yield plane
+
+
+def _flat_at_edge(plane: np.ndarray) -> list[np.ndarray]:
+    runs = np.stack(
+        [run for edge in (plane[0], plane[-1], plane[:, 0], plane[:, -1]) for run in (edge[:RUN], edge[-RUN:])]
+    )
+    flat = runs[(runs == runs[:, :1]).all(axis=(1, 2)), 0]
+    return list(np.unique(flat, axis=0)) if len(flat) else []
+
+
+def _has_straight_border(equal: np.ndarray) -> bool:
+    straight = total = 0
+    for rows in (equal, equal[:, ::-1], equal.T, equal.T[:, ::-1]):
+        depths, lag = np.where(rows[:, 0], rows.argmin(axis=1), 0), max(2, len(rows) // _SPANS)
+        before, here, after = depths[: -2 * lag], depths[lag:-lag], depths[2 * lag :]
+        on_border = np.minimum(np.minimum(before, here), after) > 0
+        straight += int((on_border & (np.abs(before + after - 2 * here) < _BEND)).sum())
+        total += int(on_border.sum())
+    return straight >= max(RUN, _STRAIGHT * total)
+
+
+def _is_data(plane: np.ndarray, others: np.ndarray, value: np.ndarray) -> bool:
+    """Whether the other pixels have noise and content of their own, and `value` is 0 or beyond them all."""
+    rows, kept = plane[:: len(plane) // 64 + 1].astype(float), others[:: len(plane) // 64 + 1]
+    pairs = kept[:, 1:] & kept[:, :-1] & np.isfinite(rows[:, 1:] + rows[:, :-1]).all(axis=-1)
+    values, steps = rows[:, 1:][pairs], np.diff(rows, axis=1)[pairs]
+    if not len(values) or steps.any(axis=1).mean() < _NOISY:
+        return False
+    is_extreme = not value.any() or (value <= values.min(axis=0)).all() or (value >= values.max(axis=0)).all()
+    return bool(is_extreme and values.var(axis=0).sum() > _DETAIL * (steps**2).mean(axis=0).sum() / 2)
+
+
+def _is_detached(value: np.ndarray, patches: Sequence[Patch]) -> bool:
+    values = np.concatenate([patch.pixels[:, ::16, ::16].reshape(-1, len(value)) for patch in patches])
+    gaps = np.abs(values.astype(float) - value).max(axis=1)
+    gaps = gaps[gaps > 0]
+    return len(np.unique(gaps)) > RUN and bool(np.quantile(gaps, 0.01) > _DETACHED * np.quantile(gaps, 0.99))
