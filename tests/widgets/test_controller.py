@@ -101,7 +101,7 @@ def test_a_dragged_slider_recuts_and_is_one_step(monkeypatch):
 
 
 def test_a_name_stays_with_its_pixels_when_the_count_changes():
-    image, truth = greys(4, 5)
+    image, truth = greys(4, 5, shares=(3, 3, 2, 4))
     workspace = segmented(image)
     steps.rename(workspace, 4, "bright")
     for count in (2, 6, 4):
