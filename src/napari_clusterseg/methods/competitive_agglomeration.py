@@ -23,7 +23,7 @@ from ..features.choosing.class_count import count_classes
 from ..features.choosing.training_data import TrainingData
 from ..features.sampling.seed_sample import SeededImage, SeedSample
 from .base import FINAL, FitResult, Method
-from .centres import histogram
+from .centre_fitting import histogram
 from .seed_fit import fit_kernel, seed_samples
 from .unseeded_classes import rest_examples
 

@@ -16,7 +16,7 @@ from ..features.tile import FeatureTile
 from ..tiling.grid import Extent
 from ..tiling.masked_image import RelativeSpacing, halo_of
 from .base import FINAL, FitResult, Method
-from .centres import converge, histogram, with_rims
+from .centre_fitting import converge, histogram, with_rims
 
 _WINDOW_RADIUS = 4
 _SHARE_TO_KEEP = 30 / 81

@@ -19,7 +19,7 @@ from ..features.steps.stain_unmixing import StainUnmixing
 from ..tiling.components import sums_by
 from ..tiling.grid import tile_halo, widest
 from ..tiling.threads import parallel_map
-from .centres import histogram
+from .centre_fitting import histogram
 
 _PIXELS = {False: 2**18 + 2**15, True: 2**20}  # of a plane and of a volume
 _MOST_SHARES = 4  # times that, of all the images together

@@ -18,11 +18,11 @@ from ..features.mean_shift import MeanShiftFilter, automatic_bandwidth
 from ..tiling.components import link, without_small
 from ..tiling.masked_image import halo_of
 from .base import FINAL, FitResult
-from .curves import fit_curves
-from .region_graph import fit_region_graph
 from .region_sample import Description, RegionSample, suited
 from .regional import RegionalMethod
-from .spectrum import MOST_LANDMARKS, Spectrum
+from .spectral_on_curves import fit_curves
+from .spectral_on_pixels import MOST_LANDMARKS, Spectrum
+from .spectral_on_regions import fit_region_graph
 
 _LANDMARKS = 128
 _DESCRIPTION = Description(mean=0.5, histogram=1.0)

@@ -16,7 +16,7 @@ from ..core.cached import cached_property
 from ..core.job import Job
 from ..features.choosing.class_count import interior
 from ..features.choosing.training_data import TrainingData
-from .centres import converge
+from .centre_fitting import converge
 
 if TYPE_CHECKING:
     from .spectral_affinity import SpectralAffinity

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..classify.nearest_centre import NearestCentre, rank
 from ..classify.spectral import SpectralClassifier
-from ..clustering.chains import separate_chains
 from ..clustering.nystroem import Embedding
 from ..clustering.points import WeightedPoints, nearest, squared_distances
+from ..clustering.single_linkage import separate_chains
 from ..features.sampling.pixel_sample import PixelSample
 from .base import FitResult
 
