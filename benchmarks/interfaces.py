@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import tifffile
@@ -74,6 +75,9 @@ class Widget:
     def __init__(self):
         import napari
 
+        from napari_clusterseg.project import recovery
+
+        recovery.recovery_folder = lambda: Path(tempfile.mkdtemp())  # in place of the user's unsaved work
         self.viewer, self.stalls, self._excused = napari.Viewer(), {}, 0.0
         drawing = self.viewer.window._qt_viewer.canvas._scene_canvas.events.draw
         drawing.connect(lambda _: self._excuse("start"), position="first")
@@ -108,7 +112,6 @@ class Widget:
             dock.deleteLater()
             viewer.layers.clear()
             panel.session.wait()
-            panel.session.projects.is_unsaved = False  # nothing here is worth recovering
             panel.session.projects.start_new()
 
     def _open(self, kind):
