@@ -2,6 +2,7 @@ import os
 import uuid
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from napari_clusterseg.cli.demo import has_screen
@@ -22,6 +23,11 @@ def kind(request):
 @pytest.fixture(params=["meanshift-ward", "adaptive-meanshift", "spectral-affinity"])
 def regional(request):
     return methods()[request.param]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
 
 
 @pytest.fixture

@@ -19,11 +19,6 @@ from napari_clusterseg.tiling.components import link, without_small
 from napari_clusterseg.tiling.masked_image import MaskedImage
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("channels", [1, 2, 3, 7, 16, 35])
 @pytest.mark.parametrize("count", [1, 63, 64, 150])
 def test_unpack_handles_every_tail_and_writes_nothing_past_it(rng, channels, count):
