@@ -112,3 +112,19 @@ def test_a_window_in_hounsfield_units():
     assert (labels == truth).mean() > 0.97
     with pytest.raises(ValueError, match="must be the lower"):
         cs.IncompleteKMeans(value_range=(5, 5))
+
+
+@pytest.mark.parametrize("white", [np.uint8(1), np.uint8(255), np.uint16(1), np.float32(1)])
+def test_a_model_of_a_mask_suits_it_however_it_is_saved(white):
+    mask = np.indices((40, 50))[1] > 20
+    model = cs.fit([mask], cs.IncompleteKMeans(n_classes=2))
+    np.testing.assert_array_equal(cs.segment(np.where(mask, white, 0), model).labels, mask + 1)
+
+
+def test_a_seed_image_with_names_keeps_its_numbers(rng):
+    truth = np.where(np.indices((40, 50))[1] > 20, 7, 3)
+    marks, names = np.zeros(truth.shape, "u1"), {3: "stroma", 7: "tumour"}
+    marks[10::10, 10::25] = truth[10::10, 10::25]
+    image, seeds = rng.normal(truth, 0.2).astype("f4"), cs.Image(marks, "yx", header={"classes": names})
+    result = cs.segment(image, cs.CompetitiveAgglomeration(), seeds=seeds)
+    assert result.model.names == names and (result.labels == truth).mean() > 0.99

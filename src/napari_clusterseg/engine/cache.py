@@ -28,6 +28,8 @@ class FitCache:
         self, masked: MaskedImage, components: np.ndarray | None, job: Job
     ) -> tuple[MaskedImage, np.ndarray]:
         """A time series by its time courses: along these `components`, or else its own."""
+        if (own := self._one_frame.get(None)) and components is not None and np.array_equal(own[1], components):
+            return own
         key = None if components is None else components.tobytes()
         if key not in self._one_frame:
             found = temporal_components(masked, job).astype(np.float32) if components is None else components

@@ -69,6 +69,8 @@ def gain_onto(wanted: ValueScale, given: ValueScale) -> float:
     both_float = wanted.dtype.startswith("float") and given.dtype.startswith("float")
     if (wanted.dtype == given.dtype and not both_float) or not given.highest > 0:
         return 1.0
+    if wanted.dtype == "bool" and given.highest == 1:  # a mask, saved as 0 and 1
+        return 1.0
     if wanted.full and given.full:
         return wanted.full / given.full
     known, other = (wanted, given) if wanted.full else (given, wanted)

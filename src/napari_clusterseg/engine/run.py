@@ -18,6 +18,7 @@ from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 from .applying import applied
 from .cache import FitCache
+from .enlarging import EnlargingAssembler
 from .fitter import MultiImageFitter, placed_seeds
 from .fitting import Fit
 from .predictor import TilePredictor
@@ -89,8 +90,10 @@ def prepare(
     own = next(iter(fitter.seeded), None)
     inputs = [given, *(fitter.add(*other) for other in others)]
     if start:
+        sources = [(masked, seeds, cache), *others]
         for image in fitter.seeded:
-            image.guess = _labels_by(start, inputs[image.position], job)
+            source, _, kept = sources[image.position]
+            image.guess = _labels_by(start, source, inputs[image.position], kept, job)
     fitted = fitter.fit()
     if fitted.fitted.extractor.find(Ranks) and given.patches.size < given.prepared.size and not masked.lazy:
         # Each value is a class, however rare, so all must be seen.
@@ -105,11 +108,17 @@ def prepare(
     return Result.of(predictor, given.original, fitted, job)
 
 
-def _labels_by(model: Model, given: Input, job: Job) -> Callable[[Box], np.ndarray]:
-    """The labels that `model` gives any box of the working grid."""
-    quiet = job.child(quiet=True)
-    result = prepare(given.prepared.plain, model, None, quiet)
-    return lambda box: result.part([FINAL], box, quiet)[FINAL]
+def _labels_by(
+    model: Model, masked: MaskedImage, given: Input, cache: FitCache | None, job: Job
+) -> Callable[[Box], np.ndarray]:
+    """The labels that `model` gives any box of the working grid of `masked`."""
+    quiet, working = job.child(quiet=True), given.prepared.plain
+    if model.method.resolution or given.original is not masked:  # or it would be coarsened, or lose its frames, twice
+        result = prepare(masked, model, None, quiet, cache)
+    else:
+        result = prepare(working, model, None, quiet)
+    assembler, last = EnlargingAssembler.around(result.assembler.working, working), result.masked.frames - 1
+    return lambda box: assembler.labels_in(box._replace(frame=min(box.frame, last)), quiet)[0]
 
 
 def fit(

@@ -28,6 +28,8 @@ class PlacedSeeds(NamedTuple):
 
     def named_as(self, known: dict[int, str]) -> "PlacedSeeds":
         """Renumbered, so that a name has the number that it has in `known`."""
+        if not known:
+            return self
         numbers, table = {name: number for number, name in known.items()}, np.arange(256, dtype=np.uint8)
         taken = {*known, *(set(np.unique(self.numbers).tolist()) - set(self.names))}
         free = (number for number in range(1, MAX_CLASSES + 1) if number not in taken)
