@@ -37,16 +37,18 @@ class Potts:
     @cached_property
     def decided(self) -> np.ndarray:
         """The class of the pixels that no neighbourhood could overturn; 0 for the rest."""
-        if not self.strength:
-            return self.costs.first_guess
-        labels = aligned((self.batch.size,), np.uint8)
-        potts.decided(self._unary, _DECISIVE, labels)
-        return self.costs.tile.masked(labels)
+        return self._decided_or(np.zeros(self.batch.size, np.uint8))
 
     @cached_property
     def completed(self) -> np.ndarray:
         """The decided pixels, and the first guess for the rest."""
-        return np.where(self.decided, self.decided, self.costs.first_guess)
+        return self._decided_or(self.costs.first_guess)
+
+    def _decided_or(self, otherwise: np.ndarray) -> np.ndarray:
+        if not self.strength:
+            return self.costs.first_guess
+        potts.decided(self._unary, _DECISIVE, otherwise, labels := aligned((self.batch.size,), np.uint8))
+        return self.costs.tile.masked(labels)
 
     def smoothed(self, start: np.ndarray | None = None) -> np.ndarray:
         """The labels that `start`, by default the first guess, settles into."""

@@ -7,14 +7,13 @@ import numpy as np
 
 from ..core.job import Job
 from ..kernels.bias_field import fit_field
-from ..kernels.lanes import WIDTH
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 from .sampling.patch_batch import PatchBatch
 
 # The field is the exponential of a quadratic: these are its terms' powers of z, y and x.
 _POWERS = np.array([(z, y, x) for z in range(3) for y in range(3) for x in range(3) if 0 < z + y + x < 3])
-_POINTS = 16 * WIDTH
+_POINTS, _LEAST_POINTS = 1024, 256
 _WIDEST = 2.0  # the field stays within e to this power of its mean
 _BIN = 0.03  # of the histogram of log brightness
 
@@ -54,7 +53,7 @@ def estimate_field(brightness: np.ndarray, batch: PatchBatch, index: np.ndarray)
     Fields are fitted together with one, two, three and five levels, and judged by entropy. Classes that
     lie in large halves are safe, since any field would only widen their peaks.
     """
-    if len(brightness) < 4 * WIDTH or brightness.max() <= 0:
+    if len(brightness) < _LEAST_POINTS or brightness.max() <= 0:
         return EVEN
     chosen = np.arange(_POINTS) * len(brightness) // _POINTS
     values = np.maximum(brightness[chosen] / brightness.max(), np.float32(0.02))

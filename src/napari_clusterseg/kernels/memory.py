@@ -3,51 +3,55 @@
 import math
 import threading
 import weakref
+from collections import defaultdict
 from ctypes import addressof, c_char
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 _CACHE_LINE = 64
-_SMALLEST_KEPT = 2**17  # bytes; below this the allocator reuses memory by itself
+_SMALLEST_KEPT = 2**16  # bytes; below this the allocator reuses memory by itself
 _MOST_KEPT = 2**26  # bytes, for each thread
+_SIZES_IN_AN_OCTAVE = 4
 
 
-class _Spares:
-    """Buffers that earlier tiles have let go of. Fresh ones would cost a page fault for every 4 kB."""
+class _Spares(threading.local):
+    """Buffers by size, each with the array that last used it. Fresh ones would cost a page fault for every 4 kB."""
 
     def __init__(self) -> None:
-        self._buffers: dict[int, np.ndarray] = {}
-        self._lock = threading.RLock()  # a buffer can come back from any thread, or during a collection
+        self.buffers: defaultdict[int, list[tuple[memoryview, weakref.ref]]] = defaultdict(list)
+        self.bytes = 0
 
-    def take(self, size: int) -> np.ndarray:
-        """The fitting buffer that was freed last, and so is likeliest to be in the cache; or else a new one."""
-        with self._lock:
-            for key, buffer in reversed(self._buffers.copy().items()):
-                if size <= len(buffer) <= 2 * size and self._buffers.pop(key, None) is not None:
-                    return buffer
-        return np.empty(size + size // 16, np.uint8)  # with room for the next tile, which may be a row larger
-
-    def give_back(self, buffer: np.ndarray) -> None:
-        with self._lock:
-            self._buffers[id(buffer)] = buffer
-            while sum(map(len, self._buffers.values())) > _MOST_KEPT:
-                del self._buffers[next(iter(self._buffers))]
+    def take(self, size: int) -> memoryview:
+        """The free buffer that was used last, and so is likeliest to be in the cache; or else a new one."""
+        alike = self.buffers[size]
+        for index in range(len(alike) - 1, -1, -1):
+            if alike[index][1]() is None:
+                return alike.pop(index)[0]
+        if self.bytes + size > _MOST_KEPT:
+            self.buffers.clear()
+            self.bytes = 0
+        self.bytes += size
+        return _new(size)
 
 
-_thread = threading.local()
+_spares = _Spares()
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """Like np.empty, but starting on a cache line, so that a vector is one access and not two."""
     count = math.prod(shape)
-    size = count * np.dtype(dtype).itemsize + _CACHE_LINE
-    is_kept = _SMALLEST_KEPT <= size <= _MOST_KEPT
-    if not hasattr(_thread, "spares"):
-        _thread.spares = _Spares()
-    buffer = _thread.spares.take(size) if is_kept else np.empty(size, np.uint8)
+    size = count * np.dtype(dtype).itemsize
+    if not _SMALLEST_KEPT <= size <= _MOST_KEPT // 2:
+        return np.frombuffer(_new(size), dtype, count).reshape(shape)
+    unit = (1 << size.bit_length()) // (2 * _SIZES_IN_AN_OCTAVE)
+    buffer = _spares.take(size := -(-size // unit) * unit)
     # Every view refers to this array, so the buffer is free once the array has gone.
-    array = np.frombuffer(buffer.data, dtype, count, -addressof(c_char.from_buffer(buffer.data)) % _CACHE_LINE)
-    if is_kept:
-        weakref.finalize(array, _thread.spares.give_back, buffer)
+    array = np.frombuffer(buffer, dtype, count)
+    _spares.buffers[size].append((buffer, weakref.ref(array)))
     return array.reshape(shape)
+
+
+def _new(size: int) -> memoryview:
+    raw = np.empty(size + _CACHE_LINE, np.uint8).data
+    return raw[-addressof(c_char.from_buffer(raw)) % _CACHE_LINE :]

@@ -44,14 +44,14 @@ def icm_sweep(
 
 
 @kernel
-def decided(unary_costs: np.ndarray, most: int, out: np.ndarray) -> None:
-    """The one class whose unary cost is under `most`, or 0 where there are several."""
+def decided(unary_costs: np.ndarray, most: int, otherwise: np.ndarray, out: np.ndarray) -> None:
+    """The one class whose unary cost is under `most`, or the label from `otherwise` where there are several."""
     for i in range(0, len(out), WIDTH):
         count = label = fill(np.uint8(0))
         for row in range(len(unary_costs)):
             possible = load(unary_costs, (row, i)) < most
             count, label = where(possible, count + 1, count), where(possible, row + 1, label)
-        store(out, i, where(count == 1, label, 0))
+        store(out, i, where(count == 1, label, load(otherwise, i)))
 
 
 @kernel
