@@ -11,7 +11,7 @@ from ..core.frozen import Floats, Matrix, Numbers
 from ..features.sampling.pixel_sample import PixelSample
 from ..features.tile import FeatureTile
 from ..kernels import nearest as kernels
-from ..kernels.lanes import WIDTH
+from ..kernels.lanes import HALF
 from ..kernels.memory import aligned
 from .base import IMPOSSIBLE, Classifier, Costs
 
@@ -91,7 +91,7 @@ class CentreCosts(Costs):
         centres, rows = self.centres, int(self.centres.owners[-1])
         out, gain = aligned((rows, self.tile.batch.size), np.uint8), min(gain / (2 * centres.noise), 1e30)
         kernels.unary_costs(
-            self.raw, centres.centres, centres.added, centres.owners, gain, most, aligned((rows, WIDTH)), out
+            self.raw, centres.centres, centres.added, centres.owners, gain, most, aligned((rows, HALF)), out
         )
         return out
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..classify.kernel import KernelClassifier, LocalTerm
 from ..core.image import Image
 from ..core.job import Job
+from ..core.notes import Note
 from ..features.pretrained.weights import installed_weights
 from ..features.sampling.patch_sample import PatchSample
 from ..features.steps.ranks import Ranks
@@ -105,7 +106,11 @@ def prepare(
         local = LocalTerm.of(model.classifier, fitted.result.seeds, given.prepared.relative_spacing)
     bias_field, tiles = fitted.fitted.sampler.bias_fields[0], cache.tiles if cache else None
     predictor = TilePredictor(given.prepared, model, bias_field, own.seeds if own else None, local, tiles)
-    return Result.of(predictor, given.original, fitted, job)
+    result = Result.of(predictor, given.original, fitted, job)
+    for place in result.points.get("doubtful seeds", np.empty(0)).tolist() if fitted.is_seeded else ():
+        doubt = f"The seed at {tuple(place)} looks like another class, so it acts only where it lies."
+        result.notes.append(Note(f"{doubt} If the model should learn from it, add another like it."))
+    return result
 
 
 def _labels_by(

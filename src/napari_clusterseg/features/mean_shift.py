@@ -25,7 +25,7 @@ _PLANE_RADIUS, _VOLUME_RADIUS = 5, 2
 _PLANE_GROUPING, _TIGHT_GROUPING = 0.1, 0.03  # volumes and many channels leak sooner
 _COARSE_FROM = 6  # a window this wide loses nothing to a grid of every second pixel
 _NEARLY_SQUARE = 1.5  # the longest pixel, against the shortest, that such a grid suits
-_EXACT_TOLERANCE, _TOLERANCE, _SHARING = 0.01, 0.05, 0.5  # of the bandwidth
+_EXACT_TOLERANCE, _SHARING = 0.01, 0.5  # of the bandwidth
 _ROUNDS, _UNSETTLED = 20, 0.2  # the share of paths that may still be moving at the end
 _NOISE_WIDTH = 1.25 / math.sqrt(1.4)  # 1.25 standard deviations, from the median step between pixels
 _CONTRAST_WIDTH = 0.3
@@ -70,6 +70,7 @@ class MeanShiftFilter(Frozen):
     grouping: float | None = Field(None, gt=0)
     min_size: int = Field(ge=1)
     exact: bool = False
+    tolerance: float = Field(0.2, gt=0)  # of the bandwidth; a path that moves less has settled
     gaussian: bool = False
     max_iterations: int = Field(ge=1, le=10_000)
     pilot: Pilot | None = None
@@ -159,7 +160,7 @@ class PreSegmentation:
         if settings.exact:
             tolerance, rounds, sharing = _EXACT_TOLERANCE, settings.max_iterations, 0.0
         else:
-            tolerance, rounds, sharing = _TOLERANCE, min(_ROUNDS, settings.max_iterations), _SHARING
+            tolerance, rounds, sharing = settings.tolerance, min(_ROUNDS, settings.max_iterations), _SHARING
         modes = flat[:FILTERED].copy()
         unsettled = seek_modes(
             flat, window_runs(radius, spacing, dims), np.array(dims), margin, settings.gaussian,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .jit import kernel
-from .lanes import WIDTH, exp, fill, total
-from .moves import load
+from .lanes import HALF, exp, fill_half, total
+from .moves import load_half
 from .nearest import squared_distance
 
 
@@ -34,8 +34,8 @@ def find_cells(points: np.ndarray, side: float, cells: np.ndarray) -> int:
 def density_at(places: np.ndarray, points: np.ndarray, weights: np.ndarray, width: float, out: np.ndarray) -> None:
     """The weight of the points around each row of `places`, under a Gaussian of `width`."""
     for place in range(len(places)):
-        sums = fill(np.float32(0))
-        for i in range(0, len(weights), WIDTH):
+        sums = fill_half(np.float32(0))
+        for i in range(0, len(weights), HALF):
             squares = squared_distance(points, i, places, place)
-            sums += exp(squares * (-0.5 / width**2)) * load(weights, i)
+            sums += exp(squares * (-0.5 / width**2)) * load_half(weights, i)
         out[place] = total(sums)

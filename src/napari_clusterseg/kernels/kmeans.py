@@ -3,18 +3,18 @@
 import numpy as np
 
 from .jit import kernel
-from .lanes import WIDTH, fill, minimum, total, where
-from .moves import load, store
+from .lanes import HALF, WIDTH, fill, minimum, total, where
+from .moves import load, load_half, store
 from .nearest import squared_distance
 
 
 @kernel
 def _approach(points: np.ndarray, centres: np.ndarray, number: int, gaps: np.ndarray, owners: np.ndarray) -> None:
     """Hand centre `number` the points that lie nearer to it than `gaps` says."""
-    for i in range(0, len(gaps), WIDTH):
+    for i in range(0, len(gaps), HALF):
         squares = squared_distance(points, i, centres, number)
-        store(owners, i, where(squares < load(gaps, i), number, load(owners, i)))
-        store(gaps, i, minimum(squares, load(gaps, i)))
+        store(owners, i, where(squares < load_half(gaps, i), number, load_half(owners, i)))
+        store(gaps, i, minimum(squares, load_half(gaps, i)))
 
 
 @kernel

@@ -21,7 +21,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from .jit import inlined
 
 WIDTH = 64
-SHORT = 16
+HALF, SHORT = 32, 16  # for loops that would not fit the registers at full width
 
 INDEX = ir.IntType(32)
 
@@ -69,6 +69,7 @@ def _filler(count: int) -> Any:
 
 
 fill = _filler(WIDTH)
+fill_half = _filler(HALF)
 fill_short = _filler(SHORT)
 
 

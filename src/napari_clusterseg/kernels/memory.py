@@ -40,7 +40,7 @@ _spares = _Spares()
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """Like np.empty, but starting on a cache line, so that a vector is one access and not two."""
-    count = math.prod(shape)
+    count = int(math.prod(shape))
     size = count * np.dtype(dtype).itemsize
     if not _SMALLEST_KEPT <= size <= _MOST_KEPT // 2:
         return np.frombuffer(_new(size), dtype, count).reshape(shape)

@@ -4,7 +4,7 @@ Arrays are C-contiguous and are indexed along their last axis, by `i` or `(row, 
 load as zero and are not stored, so loops need no tail.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .lanes import INDEX, SHORT, WIDTH, Lanes, as_lanes, shuffled
+from .lanes import HALF, INDEX, SHORT, WIDTH, Lanes, as_lanes, shuffled
 
 
 def _access(
@@ -110,6 +110,7 @@ def _loader(count: int, every: int = 1) -> Any:
 
 
 load = _loader(WIDTH)
+load_half = _loader(HALF)
 load_short = _loader(SHORT)
 load_thirds = _loader(WIDTH, every=3)
 
@@ -138,21 +139,29 @@ def load_within(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def transpose(_: Any, values: Any, start: Any, stride: Any, out: Any, column: Any) -> Any:
-    """Turn SHORT runs of SHORT `values`, `stride` apart, into the columns of `out` from `column` on."""
-    lanes, place = Lanes(values.dtype, SHORT), types.UniTuple(types.intp, 2)
+    """Turn SHORT runs of four `values`, `stride` apart, into the four rows of `out` from `column` on.
+
+    Processors shuffle quickly only within each four lanes, so runs are loaded straight into their places for that.
+    """
+    run, lanes, place = Lanes(values.dtype, 4), Lanes(values.dtype, SHORT), types.UniTuple(types.intp, 2)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         source, first, step, target, left = arguments
-        starts = (builder.add(first, builder.mul(step, step.type(run))) for run in range(SHORT))
-        rows = [_load(context, builder, lanes(values, types.intp), (source, at)) for at in starts]
-        by_turns = [lane + side for lane in range(SHORT) for side in (0, SHORT)]
-        halves = [ir.VectorType(INDEX, SHORT)(half) for half in (by_turns[:SHORT], by_turns[SHORT:])]
-        for _round in range(SHORT.bit_length() - 1):  # so many perfect shuffles make a transpose
-            rows = [
-                builder.shuffle_vector(a, b, half)
-                for a, b in zip(rows, rows[SHORT // 2 :], strict=False)
-                for half in halves
-            ]
+
+        def mixed(a: Any, b: Any, order: Sequence[int]) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(INDEX, len(order))(list(order)))
+
+        def within_fours(a: Any, b: Any, order: Sequence[int]) -> Any:
+            return mixed(a, b, [four + lane % 4 + lane // 4 * SHORT for four in range(0, SHORT, 4) for lane in order])
+
+        starts = (builder.add(first, builder.mul(step, step.type(number))) for number in range(SHORT))
+        runs = [_load(context, builder, run(values, types.intp), (source, at)) for at in starts]
+        a, b, c, d = (
+            mixed(mixed(runs[j], runs[j + 4], range(8)), mixed(runs[j + 8], runs[j + 12], range(8)), range(SHORT))
+            for j in range(4)
+        )
+        pairs = [(within_fours(a, b, order), within_fours(c, d, order)) for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
+        rows = [within_fours(*pair, order) for pair in pairs for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
         for number, row in enumerate(rows):
             index = context.make_tuple(builder, place, (left.type(number), left))
             _store(context, builder, types.void(out, place, lanes), (target, index, row))

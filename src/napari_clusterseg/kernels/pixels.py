@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import SHORT, WIDTH, fill, floats, log, maximum, minimum, total
+from .lanes import SHORT, WIDTH, exp, fill, floats, log, maximum, minimum, total, where
 from .memory import aligned
 from .moves import load, load_short, load_thirds, prefetch, store, transpose
 
@@ -56,7 +56,7 @@ def unpack(values: np.ndarray, scaling: np.ndarray, out: np.ndarray) -> bool:
     """
     if len(out) in (1, 3):
         return _unpack_one_or_three(values, scaling, out)
-    return _unpack_any(values, scaling, aligned((SHORT, WIDTH), values.dtype), out)
+    return _unpack_any(values, scaling, aligned((4, WIDTH), values.dtype), out)
 
 
 @inlined
@@ -81,10 +81,10 @@ def _unpack_any(values: np.ndarray, scaling: np.ndarray, runs: np.ndarray, out: 
     channels, count = out.shape
     spoilt = floats(load(values, len(values)))  # zeros, of the precision that the values need
     for i in range(0, count, WIDTH):
-        for first in range(0, channels, SHORT):
+        for first in range(0, channels, 4):
             for lane in range(0, WIDTH, SHORT):
                 transpose(values, (i + lane) * channels + first, channels, runs, lane)
-            for c in range(first, min(channels, first + SHORT)):
+            for c in range(first, min(channels, first + 4)):
                 value = floats(load(runs, (c - first, 0)))
                 spoilt += value * 0
                 store(out, (c, i), _scale(value, scaling, c))
@@ -99,6 +99,30 @@ def to_cone(features: np.ndarray) -> None:
         store(features, (0, i), maximum(red, maximum(green, blue)))
         store(features, (1, i), red - (green + blue) * 0.5)
         store(features, (2, i), (green - blue) * 0.8660254)
+
+
+@inlined
+def _linear(value: Any) -> Any:
+    """An sRGB value, from 0 to 1, without its gamma."""
+    value = minimum(maximum(value, 0), 1)
+    raised = (value + 0.055) * (1 / 1.055)
+    return where(value > 0.04045, raised * raised * exp(log(raised) * 0.4), value * (1 / 12.92))
+
+
+@kernel
+def to_luv(features: np.ndarray) -> None:
+    """sRGB to CIE L*u*v* under D65."""
+    for i in range(0, features.shape[1], SHORT):
+        red, green = _linear(load_short(features, (0, i))), _linear(load_short(features, (1, i)))
+        blue = _linear(load_short(features, (2, i)))
+        x = red * 0.412453 + green * 0.357580 + blue * 0.180423
+        y = red * 0.212671 + green * 0.715160 + blue * 0.072169
+        z = red * 0.019334 + green * 0.119193 + blue * 0.950227
+        lightness = where(y > 0.008856, exp(log(maximum(y, 0.008)) * (1 / 3)) * 116 - 16, y * 903.3)
+        scale = 1 / (x + y * 15 + z * 3 + 1e-12)
+        store(features, (0, i), lightness)
+        store(features, (1, i), lightness * 13 * (x * 4 * scale - 0.19783982))
+        store(features, (2, i), lightness * 13 * (y * 9 * scale - 0.46833630))
 
 
 @kernel

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .jit import kernel
-from .lanes import WIDTH, expm1, fill, minimum, root
-from .moves import load, store
+from .lanes import HALF, expm1, fill_half, minimum, root
+from .moves import load_half, store
 from .nearest import squared_distance
 
 
@@ -17,25 +17,25 @@ def embed(
     The nearest landmark's distance is taken off, which cancels and so prevents underflow. Affinities
     are held less 1, since under a wide kernel all that tells pixels apart is how far they fall short of it.
     """
-    affinities = np.empty((len(landmarks), WIDTH), np.float32)
-    for i in range(0, features.shape[1], WIDTH):
-        least = fill(np.float32(np.inf))
+    affinities = np.empty((len(landmarks), HALF), np.float32)
+    for i in range(0, features.shape[1], HALF):
+        least = fill_half(np.float32(np.inf))
         for landmark in range(len(landmarks)):
             squares = squared_distance(features, i, landmarks, landmark)
             least = minimum(squares, least)
             store(affinities, (landmark, 0), squares)
         for landmark in range(len(landmarks)):
-            store(affinities, (landmark, 0), expm1(least - load(affinities, (landmark, 0))))
-        length = fill(np.float32(1e-30))
+            store(affinities, (landmark, 0), expm1(least - load_half(affinities, (landmark, 0))))
+        length = fill_half(np.float32(1e-30))
         for vector in range(len(out)):
-            value = fill(sums[vector])
+            value = fill_half(sums[vector])
             for landmark in range(len(landmarks)):
-                value += load(affinities, (landmark, 0)) * projection[landmark, vector]
+                value += load_half(affinities, (landmark, 0)) * projection[landmark, vector]
             length += value * value
             store(out, (vector, i), value)
         shrink = 1 / root(length)
         for vector in range(len(out)):
-            store(out, (vector, i), load(out, (vector, i)) * shrink)
+            store(out, (vector, i), load_half(out, (vector, i)) * shrink)
 
 
 @kernel

@@ -112,12 +112,6 @@ class CompetitiveAgglomeration(Method):
 
     def fit_seeds(self, data: TrainingData, seeded: Sequence[SeededImage], job: Job) -> FitResult:
         result = fit_kernel(self, data, seeded, job) if self.refine else self._partially_supervised(data, seeded, job)
-        axes = ["tzyx".index(axis) for axis in seeded[0].masked.image.label_axes]
-        for place in result.points()["doubtful seeds"]:
-            job.note(
-                f"The seed at {tuple(place[axes].tolist())} looks like another class, so it acts only where it lies. "
-                "If the model should learn from it, add another like it."
-            )
         names = {number: name for image in seeded for number, name in image.seeds.names.items()}
         return replace(result, names={**result.names, **names})
 

@@ -4,15 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from ...kernels.pixels import to_cone, to_logarithm
-from ..filters import projected
+from ...kernels.pixels import to_cone, to_logarithm, to_luv
 from ..tile import FeatureTile
 from .base import Step, check_inputs
 
 GLARE = 0.06  # added before the logarithm, so that the darkest values are not all noise
 _MILD_GLARE = 0.2
-_TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
-_WHITE_U, _WHITE_V = 0.19783982, 0.46833630  # D65
 
 
 class ColourSpace(Step):
@@ -46,15 +43,8 @@ def density(features: np.ndarray) -> np.ndarray:
 
 
 def luv(features: np.ndarray) -> np.ndarray:
-    """CIE L*u*v*. Equals scikit-image's rgb2luv, which alone would cost more than the mean-shift filter."""
-    np.clip(features, 0, 1, out=features)
-    linear = np.where(features > 0.04045, np.exp(2.4 * np.log((features + 0.055) / 1.055)), features / 12.92)
-    x, y, z = _TO_XYZ
-    u, luminance, scale = projected(linear, np.array([4 * x, y, x + 15 * y + 3 * z]))
-    features[0] = np.where(luminance > 0.008856, 116 * np.cbrt(luminance) - 16, 903.3 * luminance)
-    scale += np.float32(1e-12)
-    features[1] = 13 * features[0] * (u / scale - _WHITE_U)
-    features[2] = 13 * features[0] * (9 * luminance / scale - _WHITE_V)
+    """Equals scikit-image's rgb2luv, which alone would cost more than the mean-shift filter."""
+    to_luv(features)
     return features
 
 
