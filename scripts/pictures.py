@@ -3,6 +3,7 @@
 xvfb-run -a -s "-screen 0 1600x1100x24" python scripts/pictures.py [NAME ...]
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ from skimage import data
 
 import napari_clusterseg as cs
 from napari_clusterseg.cli.demo import picture_of_stages
+from napari_clusterseg.engine.drawing import as_rgb, tinted
 from napari_clusterseg.project import recovery
 from napari_clusterseg.widgets.controller import steps
 from napari_clusterseg.widgets.demo import open_workspace
@@ -58,6 +60,20 @@ def stages():
         picture = picture_of_stages(cs.segment(image, method, seeds=seeds))
         picture.thumbnail((1400, 1400))
         picture.save(FOLDER / f"{method.slug}.jpg", quality=82)
+
+
+def examples():
+    """Run the code of docs/gallery.md, and draw each picture from the `objects` or else the `result` above it."""
+    page, variables = (FOLDER.parent / "gallery.md").read_text("utf-8"), {}
+    for code, name in re.findall(r"```python\n(.*?)```\n\n(?:!\[.*?\]\(images/(.*?)\))?", page, re.DOTALL):
+        exec(code, variables)
+        if name:
+            result = variables["result"]
+            rgb = as_rgb(np.atleast_3d(result.image.data), bool(result.image.colour))
+            labels = np.asarray(variables.pop("objects", result).labels)
+            picture = Image.fromarray(np.hstack([rgb, np.full((len(rgb), 8, 3), 255, "u1"), tinted(rgb, labels)]))
+            picture.thumbnail((760, 760))
+            picture.save(FOLDER / name, quality=78, optimize=True)
 
 
 class Studio:
@@ -243,6 +259,6 @@ def slide():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as unsaved:
         recovery.recovery_folder = lambda: Path(tempfile.mkdtemp(dir=unsaved))  # so that no picture offers earlier work
-        for draw in (stages, workspace, gallery, correcting, stain, brain, nuclei, slide):
+        for draw in (stages, examples, workspace, gallery, correcting, stain, brain, nuclei, slide):
             if draw.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 draw()

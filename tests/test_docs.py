@@ -52,6 +52,8 @@ def opened(viewer, path):
     "page",
     [
         "README.md",
+        "docs/index.md",
+        "docs/gallery.md",
         "docs/python.md",
         "docs/large-images.md",
         "docs/architecture.md",

@@ -63,7 +63,7 @@ def find_objects(
     --------
     >>> y, x = np.mgrid[:40, :60]
     >>> pair = (np.hypot(y - 20, x - 20) < 11) | (np.hypot(y - 20, x - 39) < 11)
-    >>> find_objects(pair, 1).table["x"].round().tolist()
+    >>> cs.find_objects(pair, 1).table["x"].round().tolist()
     [20.0, 39.0]
     """
     field, job = Field.of(labels, image, model, regions, background), job or Job()
@@ -125,12 +125,18 @@ def measure_objects(
 ) -> Objects:
     """Measure any label image, in which each value but 0 is one object of each frame.
 
-    `classes` is a `Result`, or an array of classes that `model` names: each object then takes the class that fills most
-    of it. The rest is as for `find_objects`.
+    Parameters
+    ----------
+    labels
+        The objects' numbers, from any program.
+    classes
+        A `Result`, or an array of classes that `model` names. Each object takes the class that fills most of it.
+    image, background, regions
+        As for `find_objects`.
 
     Examples
     --------
-    >>> measure_objects(np.array([[7, 7, 0], [0, 0, 3]])).table[["object", "pixels"]].to_numpy().tolist()
+    >>> cs.measure_objects(np.array([[7, 7, 0], [0, 0, 3]])).table[["object", "pixels"]].to_numpy().tolist()
     [[3, 1], [7, 2]]
     """
     if image is None and isinstance(classes, Result):

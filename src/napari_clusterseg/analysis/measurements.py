@@ -57,7 +57,7 @@ def measure(
 
     Examples
     --------
-    >>> measure(np.array([[1, 1, 2], [1, 2, 0]]))["fraction"].tolist()
+    >>> cs.measure(np.array([[1, 1, 2], [1, 2, 0]]))["fraction"].tolist()
     [0.6, 0.4]
     """
     job = job or Job()

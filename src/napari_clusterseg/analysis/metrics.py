@@ -2,6 +2,11 @@
 
 Every score takes the labels first. Against a truth, each value is a class, 0 included, unless it is
 given as `ignore`. A truth with one more leading axis holds several people's, and gives their mean.
+
+Examples
+--------
+>>> cs.metrics.accuracy([1, 1, 2, 2], [5, 5, 5, 9])
+0.75
 """
 
 from collections.abc import Callable

@@ -37,6 +37,12 @@ class Objects:
         How many pieces were dropped as too small.
     notes
         Sentences that tell both.
+
+    Examples
+    --------
+    >>> objects = cs.measure_objects(np.array([[1, 1, 0, 2], [1, 1, 0, 0]]))
+    >>> objects.filtered("pixels > 1").table["object"].tolist()
+    [1]
     """
 
     field: Field

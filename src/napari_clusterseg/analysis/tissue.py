@@ -37,11 +37,16 @@ def find_tissue(image: Pixels, *, job: Job | None = None) -> Image:
 
     Pass it to `segment` as `mask`. That of a large image is coarse, and lies on the image by its pixel size.
 
+    Parameters
+    ----------
+    image
+        A slide, a scan or any other image. Of a pyramid, only a coarse level is read.
+
     Examples
     --------
     >>> slide = np.full((200, 300, 3), 240, np.uint8)
     >>> slide[50:150, 100:200] = 232, 222, 232
-    >>> int(np.sum(find_tissue(slide).data))
+    >>> int(np.sum(cs.find_tissue(slide).data))
     10000
     """
     image, job = as_image(image), job or Job()

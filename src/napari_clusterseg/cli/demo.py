@@ -9,9 +9,9 @@ import typer
 from PIL import Image, ImageDraw
 from skimage.data import immunohistochemistry
 
+from ..engine.drawing import as_rgb, tinted
 from ..engine.result import Result
 from ..engine.run import segment
-from ..io.overlay import as_rgb, tinted
 from ..methods.incomplete_kmeans import IncompleteKMeans
 
 _CAPTION = 28

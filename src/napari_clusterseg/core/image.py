@@ -17,16 +17,46 @@ MAX_PIXELS = 2**42
 class Image:
     """Pixels and their geometry. Accepted wherever an array is.
 
-    `data` is a numpy, dask or zarr array, and `axes` names its axes with the letters ``t z y x c``.
-    `spacing` and `origin` cover the spatial axes in array order, in `unit`. `colour` says whether the
-    channels are red, green and blue (None: if a last axis holds three), and `alpha` whether the last
-    channel is opacity. `levels` are coarser copies, and `header` is what a writer needs to put labels
-    back on the file that this came from.
+    Parameters
+    ----------
+    data
+        A numpy, dask or zarr array.
+    axes
+        A letter of ``t z y x c`` for each of its axes.
+    spacing
+        A pixel's length along each spatial axis, in array order. One given later changes sizes, but not the position.
+    unit
+        The unit of all lengths, such as "um" or "mm".
+    colour
+        Whether the channels are red, green and blue. By default they are if a last axis holds three.
+    alpha
+        Whether the last channel is opacity.
+    origin
+        Where the first pixel lies along each spatial axis, in array order.
+    name, channel_names
+        What the image and its channels are called.
+    levels
+        Coarser copies of `data`.
+    header
+        What a writer needs to put labels back on the file that this came from.
+    to_world
+        The `affine` of an image that is turned or mirrored.
+    patient
+        Whether that world is a patient's.
+    plane_spacing
+        The (y, x) spacing of a stack whose z step is unknown.
+    modality
+        As in DICOM, such as "MR" or "CT".
+    padding
+        The first and the last of a range of values that are no part of the image.
+    remarks
+        What its reader has to tell the user.
 
-    `to_world` is the `affine` of an image that is turned or mirrored, and `patient` says that its world is a
-    patient's. A `spacing` given later changes sizes, but not where the image lies. `plane_spacing` is (y, x) of a
-    stack whose z step is unknown. `modality` is DICOM's, such as "MR" or "CT". Values from `padding[0]` to
-    `padding[1]` are no part of the image. `remarks` are what its reader has to tell the user.
+    Examples
+    --------
+    >>> stack = cs.Image(np.zeros((5, 2, 64, 64)), "zcyx", spacing=(2, 0.5, 0.5), unit="um")
+    >>> stack.label_shape
+    (5, 64, 64)
     """
 
     data: Any

@@ -7,10 +7,37 @@ from .notes import Note, NoteKind
 
 
 class CancelledError(Exception):
-    """The run was asked to stop."""
+    """The run was asked to stop, by `Job.cancel`.
+
+    Examples
+    --------
+    >>> job = cs.Job()
+    >>> job.cancel()
+    >>> try:
+    ...     cs.segment(np.eye(64), cs.IncompleteKMeans(), job=job)
+    ... except cs.CancelledError:
+    ...     print("stopped")
+    stopped
+    """
 
 
 class Job:
+    """Follow a long call, or stop it from another thread. Pass it as `job`.
+
+    Parameters
+    ----------
+    on_progress
+        Is called, from any thread, with the name of a step and how far that has come, from 0 to 1.
+
+    Examples
+    --------
+    >>> steps = set()
+    >>> job = cs.Job(lambda step, fraction: steps.add(step))
+    >>> result = cs.segment(np.eye(64), cs.IncompleteKMeans(), job=job)
+    >>> "Labelling" in steps
+    True
+    """
+
     def __init__(self, on_progress: Callable[[str, float], None] | None = None) -> None:
         self.notes: list[Note] = []
         self._on_progress = on_progress
@@ -31,6 +58,7 @@ class Job:
         return child
 
     def cancel(self) -> None:
+        """Make the call that has this job raise `CancelledError` soon."""
         self._cancelled.set()
 
     def check(self) -> None:

@@ -33,7 +33,7 @@ class Regions:
 
     Examples
     --------
-    >>> Regions.of_polygons([[(0, 0), (0, 40), (30, 20)]], ["core A"]).names
+    >>> cs.Regions.of_polygons([[(0, 0), (0, 40), (30, 20)]], ["core A"]).names
     ('core A',)
     """
 

@@ -13,10 +13,22 @@ MAX_CLASSES = 255
 class Seeds:
     """Points and their classes.
 
-    `coordinates` has a row for each point and a column for each axis of the labels, in pixels. `classes`
-    holds numbers from 1, which are kept, or names, which are numbered in order of first use. Without
-    it, all points are one class. `as_shown` columns are in the viewer's order, which turns a NIfTI to z, y, x.
-    `axes` gives the image's letter for each column, where they are in any other order.
+    Parameters
+    ----------
+    coordinates
+        A row for each point and a column for each axis of the labels, in pixels.
+    classes
+        Numbers from 1, which are kept, or names, which are numbered in order of first use. By default all points are
+        one class.
+    as_shown
+        Whether the columns are in the viewer's order, which turns a NIfTI to z, y, x.
+    axes
+        The image's letter for each column, where they are in any other order.
+
+    Examples
+    --------
+    >>> cs.Seeds([(100, 100), (300, 250), (400, 440)], ["gland", "stroma", "stroma"]).names
+    {1: 'gland', 2: 'stroma'}
     """
 
     def __init__(

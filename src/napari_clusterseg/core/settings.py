@@ -18,6 +18,7 @@ class Setting:
     optional: bool  # whether None, shown as "auto", is allowed
     choices: tuple[str, ...]
     least: float | None
+    takes_least: bool  # or only what is above it
     most: float | None
     unit: str
     basic: bool
@@ -25,7 +26,10 @@ class Setting:
     @property
     def allowed(self) -> str:
         values = {"boolean": "on, off", "array": "numbers, with commas", "string": ", ".join(self.choices) or "a name"}
-        return values.get(self.kind) or f"{self.least:g} to {self.most:g} {self.unit}".strip()
+        if self.kind in values:
+            return values[self.kind]
+        span = "{:.12g} to {:.12g} {}" if self.takes_least else "above {:.12g}, up to {:.12g} {}"
+        return span.format(self.least, self.most, self.unit).strip()
 
     def parsed(self, text: str) -> Any:
         """Typed text as a value for the method to validate."""
@@ -39,16 +43,14 @@ def settings_of(kind: type[Frozen]) -> list[Setting]:
     found = []
     for name, schema in kind.model_json_schema()["properties"].items():
         form = schema.get("anyOf", [schema])[0]
-        least, most = form.get("minimum", form.get("exclusiveMinimum")), form.get("maximum")
+        bounds = form.get("minimum", form.get("exclusiveMinimum")), "exclusiveMinimum" not in form, form.get("maximum")
         described = (schema["title"], schema["description"], form["type"], schema["default"], "anyOf" in schema)
-        found.append(
-            Setting(name, *described, tuple(form.get("enum", ())), least, most, schema["unit"], schema["basic"])
-        )
+        found.append(Setting(name, *described, tuple(form.get("enum", ())), *bounds, schema["unit"], schema["basic"]))
     return sorted(found, key=lambda setting: (setting.name != "n_classes", not setting.basic))
 
 
 def documented(kind: type[Frozen]) -> tuple[str, inspect.Signature]:
-    """A numpydoc docstring and a signature that list the settings, for `help` and for editors."""
+    """A numpydoc docstring and a signature that list a method's settings, for `help` and for editors."""
     lines, parameters = [inspect.cleandoc(kind.__doc__ or ""), "", "Parameters", "----------"], []
     for name, field in sorted(kind.model_fields.items(), key=lambda pair: pair[0] != "n_classes"):
         lines += [
@@ -56,4 +58,6 @@ def documented(kind: type[Frozen]) -> tuple[str, inspect.Signature]:
             textwrap.indent(textwrap.fill(field.description or ""), "    "),
         ]
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default))
+    example = f">>> result = cs.segment(data.coins(), cs.{kind.__name__}(n_classes=2))"
+    lines += ["", "Examples", "--------", ">>> from skimage import data", example, ">>> result.n_classes", "2"]
     return "\n".join(lines), inspect.Signature(parameters)

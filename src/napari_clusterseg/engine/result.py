@@ -24,6 +24,7 @@ from .cleanup import pixel_size_of
 from .enlarging import EnlargingAssembler
 from .fitting import Fit
 from .inspection import FeatureSample, feature_sample, least_sure
+from .notebook import as_html
 from .predictor import TilePredictor
 from .regions import RegionTree
 from .seeded_components import joined_to_seeds
@@ -56,7 +57,25 @@ class Arrays(Mapping[str, Any]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What `segment` returns. Stages and maps read the image again, so leave it unchanged until then."""
+    """What `segment` returns: the labels, the model that gave them, and whatever else you ask for later.
+
+    Stages and maps read the image again, so leave it unchanged until then. A result never changes: `recut`, `split`,
+    `cleaned` and `with_names` each give a new one. A notebook shows it as a picture with its classes.
+
+    Attributes
+    ----------
+    notes
+        Sentences that tell what was chosen for you, and what you should check.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> result = cs.segment(data.coins(), cs.IncompleteKMeans(n_classes=2))
+    >>> result.labels.shape, result.probabilities.shape
+    ((303, 384), (2, 303, 384))
+    >>> result.recut(3).n_classes
+    3
+    """
 
     assembler: TileAssembler
     notes: list[Note]
@@ -102,6 +121,7 @@ class Result:
 
     @property
     def model(self) -> Model:
+        """What was learnt, to save or to apply to other images."""
         return self.assembler.predictor.model
 
     @property
@@ -120,6 +140,7 @@ class Result:
 
     @property
     def stages(self) -> Mapping[str, Any]:
+        """The labels after each stage of the method, by name. Each is computed on first use."""
         return Arrays(self, self.model.method.stages)
 
     @property
@@ -261,6 +282,7 @@ class Result:
         return self.with_model(self.model.with_cleanup(rule), job)
 
     def with_names(self, names: Mapping[Any, str]) -> "Result":
+        """Rename classes, as in ``{1: "stain"}``. Those that come to share a name merge."""
         return self.with_model(self.model.with_names(names))
 
     def split(self, which: int | str, parts: int = 2, job: Job | None = None) -> "Result":
@@ -275,3 +297,6 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result({self.model.method!r}, {self.n_classes} classes, shape {self.image.label_shape})"
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self), self.assembler, self._arrays.get(FINAL), self.notes)

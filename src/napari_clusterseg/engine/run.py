@@ -58,6 +58,17 @@ def segment(
         `Seeds`, or an integer array of the labels' shape in which 0 is no seed.
     job
         Receives progress, and can cancel the run from another thread.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> result = cs.segment(data.coins(), cs.IncompleteKMeans(n_classes=2))
+    >>> np.unique(result.labels).tolist()
+    [1, 2]
     """
     job = job or Job()
     masked = MaskedImage.of(image, axes, spacing, mask)
@@ -138,7 +149,28 @@ def fit(
 ) -> Model:
     """One model for a list of like images, so that a class number means the same in all of them.
 
-    `masks` and `seeds` have an entry, or None, for each image. The rest is as for `segment`.
+    Parameters
+    ----------
+    images
+        A list of anything that `segment` takes.
+    method
+        Such as ``IncompleteKMeans(n_classes=3)``.
+    axes, spacing, job
+        As for `segment`.
+    masks, seeds
+        Lists with an entry, or None, for each image.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> top, middle, bottom = np.split(data.coins(), 3)
+    >>> model = cs.fit([top, middle], cs.IncompleteKMeans(n_classes=2))
+    >>> cs.segment(bottom, model).n_classes
+    2
     """
     images = list(images) if not hasattr(images, "shape") else [images]
     masks, seeds = ([None] * len(images) if given is None else list(given) for given in (masks, seeds))

@@ -8,45 +8,17 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
-from ..core.colours import class_colour
 from ..core.files import written_whole
 from ..core.image import Image, as_image
 from ..core.job import Job
+from ..engine.drawing import as_rgb, middle_plane, tinted
 from ..engine.label_source import LabelSource
 from ..model.model import Model
-from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 
 _TRUE_COLOUR, _ROW_MINUS_THE_ONE_ABOVE = 2, 2  # PNG's codes for a colour type and a filter
 _SIDE = 512
 _WIDEST_VIEW = 4096  # of a larger image, the middle is shown
-
-
-def middle_plane(masked: MaskedImage) -> Box:
-    middle = tuple(length // 2 for length in masked.shape)
-    plane = Box(0, middle, (middle[0] + 1, *middle[1:]))
-    return plane.grown((0, _WIDEST_VIEW // 2, _WIDEST_VIEW // 2)).clipped(masked.whole())
-
-
-def as_rgb(pixels: np.ndarray, colour: bool) -> np.ndarray:
-    """(y, x, channel) as 8-bit RGB: colour as it is, anything else as stretched grey."""
-    if colour and pixels.dtype == np.uint8:
-        return pixels
-    values = np.nan_to_num(pixels if colour else pixels.mean(axis=-1, keepdims=True), posinf=0, neginf=0)
-    low, high = np.percentile(values[::2, ::2].astype(float), (0.2, 99.8))
-    stretched = np.clip((values - low) * (255 / (high - low or 1)), 0, 255).astype(np.uint8)
-    return np.broadcast_to(stretched, (*pixels.shape[:2], 3))
-
-
-def tinted(rgb: np.ndarray, labels: np.ndarray, model: Model | None = None) -> np.ndarray:
-    """Half image and half class colour. Masked pixels and hidden classes get no colour."""
-    codes = ["#000000", *map(class_colour, range(1, min(int(labels.max()), 255) + 1))]
-    for entry in model.classes if model else ():
-        if entry.number < len(codes):
-            codes[entry.number] = "#000000" if entry.hidden else entry.colour
-    palette = np.frombuffer(bytes.fromhex("".join(codes).replace("#", "")), np.uint8).reshape(-1, 3)
-    shown = labels if labels.max() < 256 else np.where(labels, labels % 255 + 1, 0)
-    return (rgb >> 1) + (palette >> 1).take(shown, axis=0)
 
 
 def overview(labels: Image, image: Image, model: Model) -> LabelSource:
@@ -64,7 +36,7 @@ def _smallest_level(image: Image) -> Image:
 
 def overlay(labelled: LabelSource, side: int = _SIDE) -> np.ndarray:
     """The middle plane of the first frame, at most `side` pixels wide."""
-    box = middle_plane(labelled.masked)
+    box = middle_plane(labelled.masked, _WIDEST_VIEW)
     labels, source = labelled.read(box, Job())
     step = -(-max(box.shape) // side)
     pixels = MaskedImage(source.image).read(box).pixels[0, ::step].take(range(0, box.shape[2], step), axis=1)

@@ -61,6 +61,11 @@ def read(path: str | Path, series: int | str | None = None) -> Image:
 def series_of(path: str | Path) -> list[str]:
     """The name of each series, scene, position or well in a file or folder.
 
+    Parameters
+    ----------
+    path
+        Anything that `read` opens.
+
     Examples
     --------
     >>> import pydicom.examples

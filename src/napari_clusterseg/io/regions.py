@@ -20,15 +20,18 @@ _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 
 
 def read_regions(path: str | Path) -> Regions:
-    """Named regions from GeoJSON, an ImageJ .roi or .zip file, or a label image.
+    """Read named regions, to pass to `measure` or `find_objects`.
+
+    Parameters
+    ----------
+    path
+        GeoJSON as QuPath exports it, an ImageJ .roi or .zip file, or a label image.
 
     Examples
     --------
-    >>> import tempfile
-    >>> square = '{"type": "Polygon", "coordinates": [[[0, 0], [9, 0], [9, 9], [0, 9], [0, 0]]]}'
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "cores.geojson").write_text(square)
-    ...     read_regions(Path(folder, "cores.geojson"))
+    >>> with open("cores.geojson", "w") as file:
+    ...     print('{"type": "Polygon", "coordinates": [[[0, 0], [9, 0], [9, 9], [0, 9], [0, 0]]]}', file=file)
+    >>> cs.read_regions("cores.geojson")
     Regions('region 1')
     """
     path = Path(path).expanduser()

@@ -13,7 +13,21 @@ _MAX_BYTES = 64 * 2**20
 
 
 def read_seeds(path: str | Path) -> Any:
-    """Seeds from a table with the columns axis-0, axis-1, ... and class, from classified GeoJSON, or a label image."""
+    """Read seeds, to pass to `segment`.
+
+    Parameters
+    ----------
+    path
+        A table with the columns axis-0, axis-1, ... and class, GeoJSON with classified annotations, or a label image.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"axis-0": [100, 300], "axis-1": [100, 250], "class": ["gland", "stroma"]})
+    >>> table.to_csv("seeds.csv", index=False)
+    >>> cs.read_seeds("seeds.csv")
+    Seeds(2 points in 2 classes)
+    """
     path = Path(path).expanduser()
     if path.suffix.lower() in (".geojson", ".json"):
         from .regions import read_regions

@@ -43,7 +43,16 @@ class FitResult:
 
 
 class Method(FeatureOptions):
-    """The base of every method. An instance is its settings, and never changes."""
+    """The base of every method. An instance is its settings, and never changes.
+
+    Examples
+    --------
+    >>> method = cs.IncompleteKMeans(n_classes=3)
+    >>> method.replace(smoothing=2.0)
+    IncompleteKMeans(smoothing=2.0, n_classes=3)
+    >>> cs.IncompleteKMeans.published(n_classes=3).vote
+    'window'
+    """
 
     slug: ClassVar[str]
     title: ClassVar[str]

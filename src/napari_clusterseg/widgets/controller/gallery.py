@@ -14,8 +14,8 @@ from ...core.geometry import on_grid
 from ...core.image import Image
 from ...core.job import Job
 from ...core.settings import settings_of
+from ...engine.drawing import as_rgb, tinted
 from ...engine.run import prepare
-from ...io.overlay import as_rgb, tinted
 from ...kernels.jit import on_compile
 from ...methods.base import FINAL, Method
 from ...methods.registry import methods
