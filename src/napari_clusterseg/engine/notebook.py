@@ -41,7 +41,8 @@ def as_html(title: str, assembler: TileAssembler, labels: object, notes: Sequenc
     parts = [name for name, applies in (*shown, ("the first frame", masked.frames > 1)) if applies]
     remarks = [f"The picture shows {' of '.join(parts)}.", *notes] if parts else notes
     return (
-        f"<div><p><code>{escape(title)}</code></p>"
+        '<div class="tex2jax_ignore mathjax_ignore">'  # or Jupyter reads a name with dollar signs as a formula
+        f"<p><code>{escape(title)}</code></p>"
         '<div style="display: flex; flex-wrap: wrap; gap: 1em; align-items: start">'
         f"{_image_tag(picture)}{_table(model, plane) if not model.method.gives_regions else ''}</div>"
         f"{''.join(f'<p>{escape(remark)}</p>' for remark in remarks)}</div>"
@@ -56,14 +57,10 @@ def _image_tag(rgb: np.ndarray) -> str:
 
 
 def _table(model: Model, labels: np.ndarray) -> str:
-    labelled = max(1, np.count_nonzero(labels))
+    labelled = np.count_nonzero(labels) or 1
     rows = (
         f'<tr><td><span style="color: {entry.colour}">■</span> {entry.number}</td><td>{escape(entry.name)}</td>'
         f"<td>{np.count_nonzero(labels == entry.number) / labelled:.1%}</td></tr>"
         for entry in model.classes
     )
-    # These CSS classes keep Jupyter from reading a name with dollar signs as a formula.
-    return (
-        '<table class="tex2jax_ignore mathjax_ignore">'
-        f"<tr><th>Class</th><th>Name</th><th>Share of the picture</th></tr>{''.join(rows)}</table>"
-    )
+    return f"<table><tr><th>Class</th><th>Name</th><th>Share of the picture</th></tr>{''.join(rows)}</table>"
