@@ -131,8 +131,12 @@ def measure_objects(
         The objects' numbers, from any program.
     classes
         A `Result`, or an array of classes that `model` names. Each object takes the class that fills most of it.
-    image, background, regions
-        As for `find_objects`.
+    image
+        Gives the intensities, spacing and unit.
+    background
+        A class that fractions and densities leave out.
+    regions
+        List the objects by these.
 
     Examples
     --------

@@ -52,8 +52,8 @@ def measure(
         Give rows for each of these, which may overlap. What lies outside them all is not read.
     weighted
         Add `weighted_size`, in which each pixel counts towards every class by its probability. Needs a `Result`.
-    objects, diameter, min_size, split
-        Give the table of `find_objects` for this class, or these, instead.
+    objects
+        Give the table of `find_objects` for this class, or these, instead. `diameter`, `min_size` and `split` go to it.
 
     Examples
     --------

@@ -33,8 +33,10 @@ class Image:
         Whether the last channel is opacity.
     origin
         Where the first pixel lies along each spatial axis, in array order.
-    name, channel_names
-        What the image and its channels are called.
+    name
+        What the image is called.
+    channel_names
+        What its channels are called, in tables and when a model matches them.
     levels
         Coarser copies of `data`.
     header

@@ -66,6 +66,8 @@ class Result:
     ----------
     notes
         Sentences that tell what was chosen for you, and what you should check.
+    working : Result
+        The same result on the coarser grid of a `resolution`. Without one, itself.
 
     Examples
     --------

@@ -155,10 +155,16 @@ def fit(
         A list of anything that `segment` takes.
     method
         Such as ``IncompleteKMeans(n_classes=3)``.
-    axes, spacing, job
-        As for `segment`.
-    masks, seeds
-        Lists with an entry, or None, for each image.
+    axes
+        A letter of ``t z y x c`` for each axis of every image.
+    spacing
+        A pixel's length along each spatial axis, in array order.
+    masks
+        A mask, or None, for each image.
+    seeds
+        Seeds, or None, for each image. Together they train the model.
+    job
+        Receives progress, and can cancel the fit from another thread.
 
     Returns
     -------
