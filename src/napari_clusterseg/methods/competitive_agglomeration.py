@@ -111,7 +111,10 @@ class CompetitiveAgglomeration(Method):
         return FitResult(cut, merge_costs=tree.costs[::-1], own_count=wanted if self.refine else len(outcome.centres))
 
     def fit_seeds(self, data: TrainingData, seeded: Sequence[SeededImage], job: Job) -> FitResult:
-        result = fit_kernel(self, data, seeded, job) if self.refine else self._partially_supervised(data, seeded, job)
+        if self.refine:
+            result = fit_kernel(self, self.contest, self.initial_clusters, data, seeded, job)
+        else:
+            result = self._partially_supervised(data, seeded, job)
         names = {number: name for image in seeded for number, name in image.seeds.names.items()}
         return replace(result, names={**result.names, **names})
 

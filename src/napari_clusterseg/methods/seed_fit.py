@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,12 +17,9 @@ from ..features.sampling.seed_sample import SeededImage, SeedSample
 from ..features.steps.appearance import Appearance
 from ..features.steps.filter_bank import FilterBank, Kind
 from ..tiling.grid import tile_halo
-from .base import FitResult
+from .base import FitResult, Method
 from .seeded import Examples, learn_classifier
 from .unseeded_classes import rest_examples, unseeded_examples
-
-if TYPE_CHECKING:
-    from .competitive_agglomeration import CompetitiveAgglomeration
 
 # How far each kind of feature is believed before the seeds speak, and the kinds that `differ_by` favours.
 _PRIORS: dict[Kind, float] = {
@@ -45,7 +41,7 @@ _ROUNDS, _SMALLEST_SHARE, _MERGE_DISTANCE = 3, 0.002, 0.05
 
 
 def seed_samples(
-    method: "CompetitiveAgglomeration", data: TrainingData, seeded: Sequence[SeededImage], job: Job
+    method: Method, data: TrainingData, seeded: Sequence[SeededImage], job: Job
 ) -> tuple[list[SeedSample], SeedSample]:
     """The features at the seeds of each image, and across them all."""
     found = []
@@ -60,8 +56,14 @@ def seed_samples(
 
 
 def fit_kernel(
-    method: "CompetitiveAgglomeration", chosen: TrainingData, seeded: Sequence[SeededImage], job: Job
+    method: Method,
+    contest: Competition,
+    free_clusters: int,
+    chosen: TrainingData,
+    seeded: Sequence[SeededImage],
+    job: Job,
 ) -> FitResult:
+    """`free_clusters` enter the `contest` for any classes that were asked for but not seeded."""
     steps = chosen.extractor.steps
     networks = [step for step in steps if isinstance(step, Appearance)]
     plain = chosen.with_extractor(chosen.extractor.replace(steps=steps[:-1])) if networks else chosen
@@ -78,11 +80,10 @@ def fit_kernel(
     if goes_on:
         more = _guessed(examples, across, priors)
     else:
-        more, names = _unseeded(
-            method, plain, examples, across.features, kinds == _FAVOURED.get(method.differ_by, "fine")
-        )
+        telling = kinds == _FAVOURED.get(method.differ_by, "fine")
+        more, names = _unseeded(method.n_classes, contest, free_clusters, plain, examples, across.features, telling)
     competition = Competition(
-        min(method.competition, 1.0), min(_ROUNDS, method.max_iterations), _SMALLEST_SHARE, _MERGE_DISTANCE
+        min(contest.strength, 1.0), min(_ROUNDS, method.max_iterations), _SMALLEST_SHARE, _MERGE_DISTANCE
     )
     everything = Examples(*map(np.concatenate, zip(examples, *more, strict=True)))
     # Where classes are clearly apart, wide features could only blur their borders, and rarity could only shift them.
@@ -145,12 +146,18 @@ def _overlap(bank: FilterBank, seeds: Examples, image: np.ndarray) -> float:
 
 
 def _unseeded(
-    method: "CompetitiveAgglomeration", plain: TrainingData, seeds: Examples, image: np.ndarray, telling: np.ndarray
+    n_classes: int | None,
+    contest: Competition,
+    free_clusters: int,
+    plain: TrainingData,
+    seeds: Examples,
+    image: np.ndarray,
+    telling: np.ndarray,
 ) -> tuple[list[Examples], dict[int, str]]:
     """Examples of the classes that were asked for but not seeded or, beside a single class, of the rest."""
     given = set(seeds.numbers.tolist())
     free = [number for number in (*range(max(given), MAX_CLASSES + 1), *range(1, max(given))) if number not in given]
-    missing, names = (method.n_classes or 0) - len(given), {}
+    missing, names = (n_classes or 0) - len(given), {}
     if len(given) == 1 and missing < 2:
         found = [rest_examples(seeds.features[:, telling], image[:, telling], count_classes(plain))]
         names = {free[0]: "the rest"}
@@ -161,8 +168,8 @@ def _unseeded(
             seeds.numbers,
             image[:, telling],
             missing,
-            method.initial_clusters,
-            replace(method.contest, strength=min(method.competition, _FREE_STRENGTH), smallest_share=_SMALLEST_SHARE),
+            free_clusters,
+            replace(contest, strength=min(contest.strength, _FREE_STRENGTH), smallest_share=_SMALLEST_SHARE),
         )
         found.sort(key=lambda index: image[index][:, telling].mean())
     else:

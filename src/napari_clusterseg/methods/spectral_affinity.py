@@ -21,7 +21,7 @@ from .base import FINAL, FitResult
 from .region_sample import Description, RegionSample, suited
 from .regional import RegionalMethod
 from .spectral_on_curves import fit_curves
-from .spectral_on_pixels import MOST_LANDMARKS, Spectrum
+from .spectral_on_pixels import MOST_LANDMARKS, Spectrum, SpectrumSettings
 from .spectral_on_regions import fit_region_graph
 
 _LANDMARKS = 128
@@ -112,7 +112,8 @@ class SpectralAffinity(RegionalMethod):
                 return fit_region_graph(
                     self._regions(self.filterable(data), count, job), count, self.max_iterations, job
                 )
-        spectrum = Spectrum(self, data, count, job)
+        settings = SpectrumSettings._make(getattr(self, name) for name in SpectrumSettings._fields)
+        spectrum = Spectrum(settings, data, count, job)
         if self.connected:
             classifier = spectrum.cut(1, job)
             return FitResult(lambda *_: classifier, points=spectrum.points)

@@ -86,11 +86,6 @@ class Model(Frozen):
     def n_classes(self) -> int:
         return len(self.classes)
 
-    @property
-    def n_clusters(self) -> int:
-        """How many classes the fit gave, before any merge or split."""
-        return self.classifier.numbers[-1] if self.classifier else 0
-
     def number_of(self, which: int | str) -> int:
         """The number of a class given by name or number."""
         for key in (lambda entry: entry.name, lambda entry: str(entry.number)):
@@ -141,17 +136,6 @@ class Model(Frozen):
     def has_fit_of(self, other: "Model") -> bool:
         """Whether both learnt the same, whatever the user has made of it since."""
         return (self.extractor, self.classifier) == (other.extractor, other.classifier)
-
-    def styled_like(self, other: "Model") -> "Model":
-        """With the names, colours and clean-up that the user gave an earlier fit, where it had the same classes."""
-        if self.has_fit_of(other) and (other.edits or other.cleanup):
-            return other.replace(method=self.method)
-        if other.edits or list(other.names) != list(self.names):
-            return self
-        unnamed = all(entry == Class.numbered(entry.number) for entry in self.classes)
-        pairs = zip(self.classes, other.classes, strict=True)
-        classes = tuple(old if unnamed else old.replace(name=new.name) for new, old in pairs)
-        return self.replace(classes=classes, cleanup=other.cleanup)
 
     def with_split(self, number: int, centres: np.ndarray) -> "Model":
         """Share a class among `centres`. The first keeps its number, and the rest follow the highest ever used."""
