@@ -11,8 +11,8 @@ from ..core.files import printable
 from ..core.frozen import explain
 from ..core.image import Image
 from ..io.formats import format_of, is_output, is_unreadable_image, stem_of, visible_entries
-from ..io.read import list_series, load, name_of, with_distinct_names
-from ..io.series import Series
+from ..io.read import list_series, load, name_of
+from ..io.series import Series, with_distinct_names
 from .pairing import Companions, matching
 
 _FEWEST_SLICES = 8  # numbered files, for a folder to look like a volume

@@ -1,7 +1,9 @@
 """Tell a file's format from its name or its first bytes, without importing any reader."""
 
 import re
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 _SUFFIXES = {
     "tiff": (
@@ -79,6 +81,11 @@ def format_of(path: Path) -> str:
     if start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0":
         return "dicom"
     return next((name for name, signatures in _SIGNATURES.items() if start.startswith(signatures)), "")
+
+
+def reader_of(path: Path) -> ModuleType:
+    """The module that reads this format, loaded with its library only now."""
+    return import_module(f"{__package__}.{format_of(path)}")
 
 
 def visible_entries(folder: Path) -> list[Path]:

@@ -1,19 +1,16 @@
 """Open any image by its name. Each format's library is imported on first use."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from ..core.files import printable
-from ..core.frozen import explain
 from ..core.geometry import as_labels
 from ..core.image import Image
-from .formats import format_of, stem_of, visible_entries
-from .series import Series
+from .formats import format_of, reader_of, stem_of, visible_entries
+from .series import Series, naming, with_distinct_names
+from .slices import volumes_among
 
 _MOST_NAMED = 12  # series in a message
 _NOT_IN_NAMES = re.compile(r"[^\w-]+")
@@ -93,27 +90,16 @@ def list_series(path: Path) -> list[Series]:
 
 
 def _series_in(path: Path) -> list[Series]:
-    if module := format_of(path):
-        return import_module(f"{__package__}.{module}").series_in(path)
+    if format_of(path):
+        return reader_of(path).series_in(path)
     if not path.is_dir():
         raise ValueError("its format is not one that can be read. Convert it to OME-TIFF, NIfTI or OME-Zarr")
-    from .slices import volumes_among
-
     entries = visible_entries(path)
     if scans := [entry for entry in entries if format_of(entry) == "dicom"]:
         from .dicom import series_among
 
         return series_among(scans)
     return volumes_among(entries)
-
-
-def with_distinct_names(found: Sequence[Series]) -> list[Series]:
-    if len(found) == 1:
-        return [replace(found[0], name="")]
-    names = [" ".join(printable(series.name).split()) for series in found]
-    uses = Counter(names)
-    names = [name if name and uses[name] == 1 else f"{name or 'series'} {n}" for n, name in enumerate(names)]
-    return [replace(series, name=name) for series, name in zip(found, names, strict=True)]
 
 
 def series_index(path: Path, found: Sequence[Series], which: int | str) -> int:
@@ -145,12 +131,3 @@ def name_of(path: Path, series: Series) -> str:
     """A name for the image that can also start a file's name."""
     stem = stem_of(path.resolve() if path.name in ("", "..") else path)
     return f"{stem}_{_NOT_IN_NAMES.sub('-', series.name)[:80]}" if series.name else stem
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Any failure as a ValueError that names the file. Each library has its own kinds of error for a damaged one."""
-    try:
-        yield
-    except Exception as error:
-        raise ValueError(f"Cannot read {printable(str(path))}: {explain(error)}") from error

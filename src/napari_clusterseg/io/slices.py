@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,9 +13,8 @@ import numpy as np
 from ..core.cached import cached_property
 from ..core.image import Image
 from ..core.lazy import LazyArray, loaded
-from .formats import format_of, is_output, stem_of, suffix_of
-from .read import list_series, naming
-from .series import Series
+from .formats import format_of, is_output, reader_of, stem_of, suffix_of
+from .series import Series, naming, with_distinct_names
 
 _KEPT_BYTES = 2**29  # of decoded slices, since each block of the volume needs a part of many
 _DIGITS = re.compile(r"\d+")
@@ -33,7 +31,9 @@ def volumes_among(entries: Sequence[Path]) -> list[Series]:
     found = []
     for name, run in runs.items():
         files = tuple(path for _, path in run)
-        described = [series for series in list_series(files[0]) if len(series.files) > 1]  # a set of OME-TIFF files
+        with naming(files[0]):
+            in_first = with_distinct_names(reader_of(files[0]).series_in(files[0].absolute()))
+        described = [series for series in in_first if len(series.files) > 1]  # a set of OME-TIFF files
         found += described or [Series(partial(_read, run, others), name, files)]
     return list({(series.name, series.files): series for series in found}.values())
 
@@ -86,7 +86,7 @@ def _check_numbers(run: Numbered) -> None:
 
 
 def _check_alike(files: Sequence[Path]) -> None:
-    outline_of, outlines = import_module(f"{__package__}.{format_of(files[0])}").outline_of, {}
+    outline_of, outlines = reader_of(files[0]).outline_of, {}
     for path in files:
         with naming(path):
             outlines[path] = outline_of(path)
@@ -98,7 +98,7 @@ def _check_alike(files: Sequence[Path]) -> None:
 
 def _slice(path: Path) -> Image:
     with naming(path):
-        return import_module(f"{__package__}.{format_of(path)}").series_in(path)[0].load()
+        return reader_of(path).series_in(path)[0].load()
 
 
 @dataclass(eq=False)
