@@ -14,8 +14,8 @@ INTRODUCTION = """# Settings
 The defaults suit most images. If a result is not what you mean, try `n_classes` and `differ_by` first.
 
 - **In napari**, most settings are under **More settings**, by the name in brackets.
-- **In Python**, a setting is a keyword, and the tables give values as you type them there. Where a setting is a choice
-  of words, you leave it to the program with `"auto"`. Where it is a number or a list, you do so with `None`.
+- **In Python**, a setting is a keyword, and the tables give values as you type them there. Auto, where a setting has
+  it, is `"auto"` for a choice of words, and `None` for a number or a list.
 - **On the command line**, `n_classes=3` is `--n-classes 3`, `balance=False` is `--no-balance`, `None` is `auto`, and a
   list is typed with commas, as in `--value-range 0,400`.
 """

@@ -90,5 +90,5 @@ def test_a_notebook_reads_little_of_a_huge_image():
     result = cs.segment(huge, cs.fit([stripes((64, 64))], cs.IncompleteKMeans(n_classes=2)))
     read.clear()
     picture, rows, remarks = shown(result)
-    assert max(picture.shape) <= 384 and len(rows) == 2 and "The picture shows the middle." in remarks
+    assert max(picture.shape) <= 512 and len(rows) == 2 and "The picture shows the middle." in remarks
     assert 0 < sum(read) < huge.size / 50

@@ -16,7 +16,7 @@ from ..tiling.masked_image import MaskedImage
 from .assembler import TileAssembler
 from .drawing import as_rgb, middle_plane, tinted
 
-_SIDE = 384  # of the picture, at most
+_SIDE = 512  # of the picture, at most
 _LABELLED_SIDE = 1024  # of the part of a plane that is labelled only to be shown
 _LABELLED_SIDE_IN_VOLUME = 256  # there, a plane's tiles reach through many others
 _MOST_VALUES = 2**24  # read for that, over all channels
