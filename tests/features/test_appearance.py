@@ -30,7 +30,7 @@ BY_APPEARANCE = {"differ_by": "appearance"}
 
 
 class StandIn:
-    """A token is the mean and the deviation of each colour in its square, plus `bias` for each pass so far."""
+    """A token is the mean and the deviation of each colour in its square, plus `bias` in every second pass."""
 
     stride = 4
 
@@ -41,7 +41,7 @@ class StandIn:
         self.pictures.append(picture)
         squares = picture.reshape(3, picture.shape[1] // 4, 4, -1, 4)
         found = np.concatenate([squares.mean(axis=(2, 4)), squares.std(axis=(2, 4))])
-        return np.moveaxis(found, 0, -1) + self.bias * len(self.pictures)
+        return np.moveaxis(found, 0, -1) + self.bias * (len(self.pictures) % 2)
 
 
 @pytest.fixture(autouse=True)
@@ -99,6 +99,14 @@ def test_features_do_not_depend_on_the_tile(stand_in):
     assert np.array_equal(
         added_features(image, Box(0, (0, 131, 7), (1, 170, 301)), network_scale=4)[1], found[:, 131:170, 7:301]
     )
+
+
+@pytest.mark.parametrize("width", [280, 3000])
+def test_what_depends_on_the_window_gives_way_to_what_does_not(stand_in, width):
+    stand_in.bias = np.array([0, 0, 0, 0, 0, 3])
+    truth = blobs(2, (100, width))
+    method = cs.IncompleteKMeans(n_classes=2, network_scale=4, **BY_APPEARANCE)
+    assert cs.metrics.accuracy(cs.segment(noisy(80.0 * truth, 8), method).labels, truth) > 0.95
 
 
 def test_windows_that_disagree_fade_into_each_other(stand_in):
@@ -175,7 +183,7 @@ def test_an_image_too_large_to_sample_whole_is_seen_in_full_windows(stand_in, mo
     monkeypatch.setattr("napari_clusterseg.features.sampling.patch_sample.MOST_PIXELS", 2**16)
     image, truth = greys(2, 10, shape=shape)
     model = cs.fit([image], cs.IncompleteKMeans(n_classes=2, network_scale=5, **BY_APPEARANCE))
-    assert len(stand_in.pictures) <= 16
+    assert len(stand_in.pictures) <= 24
     assert {picture.shape[1:] for picture in stand_in.pictures} == {(160, 160) if len(shape) == 2 else (72, 80)}
     result = cs.segment(image, model)
     assert (result.labels == truth).mean() > 0.95 and result.split(1).n_classes == 3
@@ -295,19 +303,20 @@ def test_a_model_downloads_nothing(hub, connected):
 
 @real
 @pytest.mark.parametrize("name", ["test_resnet.r160_in1k", "test_convnext.r160_in1k", "test_vit.r160_in1k"])
-def test_other_backbones_from_a_folder(hub, clusterseg, tmp_path, name):
+def test_other_backbones_from_a_folder(hub, tmp_path, name):
     import timm
     from safetensors.torch import save_file
 
     def install():
         save_file(timm.create_model(name).state_dict(), tmp_path / "model.safetensors")
-        clusterseg("network", name, "--folder", tmp_path)
+        cs.install_network(name, tmp_path)
 
     install()
     image, truth = greys(2, 8)
     result = cs.segment(image, cs.CompetitiveAgglomeration(network=name, **BY_APPEARANCE), seeds=clicks(truth))
     assert (result.labels == truth).mean() > 0.95 and not hub.asked
-    assert "hash" in clusterseg("network", "--folder", tmp_path, status=1)
+    with pytest.raises(ValueError, match="hash"):
+        cs.install_network(folder=tmp_path)
     install()
     network.loaded.cache_clear()
     with pytest.raises(ValueError, match="hash"):

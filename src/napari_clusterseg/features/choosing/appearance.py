@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _CLIPPED = 0.002  # the share of values that show as black, and as white
 _DEVIATIONS = 2.5  # from mid-grey to black or white, where channels are mixed
 _WINDOWS, _POINTS = 16, 4096  # that the components are found from
 _FOR_SEEDS, _FOR_CLUSTERS = 16, 6  # components
+_CANDIDATES = 96  # principal components, among whose mixtures those are sought
+_TOLERANCE = 0.04  # a direction counts half where windows disagree along it by this share of all the variance
 _WEIGHT = 2.0  # without seeds, the spread of the components over that of the channels
 
 _AXES = Memo[tuple[np.ndarray, np.ndarray]](8, lambda _: 1)  # so that a click need not find them again
@@ -68,30 +71,49 @@ def _colouring(values: np.ndarray, options: FeatureOptions, is_colour: bool) -> 
 
 
 def _some_windows(images: Sequence[PatchSample], scale: float) -> list[Window]:
-    """Spread over the valid pixels. Of an image that was sampled whole, they are among those that labelling needs."""
+    """Spread over the valid pixels, in pairs that overlap. Of an image sampled whole, labelling reuses them."""
     scenes = [Scene.of(patch, image.relative_spacing, scale) for image in images for patch in image.patches]
     windows = [window for scene in scenes for window in scene.windows()]
     windows = [window for window in windows if (mask := window.read()[0].mask) is None or mask.any()]
     count = min(_WINDOWS, len(windows))
-    return [windows[int((turn + 0.5) * len(windows) / count)] for turn in range(count)]
+    chosen = [int((turn + 0.5) * len(windows) / count) for turn in range(count)]
+    for turn in range(1, count if count < len(windows) else 0, 2):
+        before = chosen[turn - 1]
+        beside = (n for n in (before + 1, before - 1) if 0 <= n < len(windows) and windows[n].meets(windows[before]))
+        chosen[turn] = next(beside, chosen[turn])
+    return [windows[n] for n in sorted(set(chosen))]
 
 
 def _principal_axes(backbone: Backbone, windows: Sequence[Window], job: Job) -> tuple[np.ndarray, np.ndarray]:
     """Those of the tokens without position, of which the first few give a variance of 1 in all; and the mean."""
     from scipy.linalg import eigh
 
-    parts = []
+    found = []
     with answering_to(job):
         for done, window in enumerate(windows):
             job.report("Running the network", done / len(windows))
-            parts.append(backbone.tokens(window).features[_on_mask(window)])
-    tokens = np.concatenate(parts)
+            found.append(backbone.tokens(window).features)
+    tokens = np.concatenate([part[_on_mask(window)] for window, part in zip(windows, found, strict=True)])
     tokens = tokens[np.random.default_rng(0).permutation(len(tokens))[:_POINTS]].astype(np.float32)
     mean, count = tokens.mean(axis=0), tokens.shape[1]
     tokens -= mean
     tokens -= tokens @ (position := backbone.position_axes()).T @ position
-    variances, axes = eigh(tokens.T @ tokens / len(tokens), subset_by_index=(max(0, count - _FOR_SEEDS), count - 1))
-    return _signed(axes.T[::-1]) / np.sqrt(variances[-_FOR_CLUSTERS:].sum() + 1e-6), mean
+    variances, axes = eigh(tokens.T @ tokens / len(tokens), subset_by_index=(max(0, count - _CANDIDATES), count - 1))
+    # What a token says depends on the rest of its window. Such directions would show the windows, so they count less.
+    gaps = _disagreements(windows, [part @ axes for part in found])
+    doubt = gaps.T @ gaps / (max(1, len(gaps)) * _TOLERANCE * variances.sum() + 1e-12)
+    variances, turn = eigh(np.diag(variances), np.eye(len(variances)) + doubt)
+    axes = (axes @ turn).T[::-1][:_FOR_SEEDS]
+    return (_signed(axes) / np.sqrt(variances[-_FOR_CLUSTERS:].sum() + 1e-6)).astype(np.float32), mean
+
+
+def _disagreements(windows: Sequence[Window], tokens: Sequence[np.ndarray]) -> np.ndarray:
+    """The difference at each token that two windows share, as (token, feature)."""
+    gaps = [np.empty((0, tokens[0].shape[-1]))]
+    for (one, ones), (other, others) in combinations(zip(windows, tokens, strict=True), 2):
+        if one.meets(other):
+            gaps.append(ones[one.shared_with(other)] - others[other.shared_with(one)])
+    return np.concatenate(gaps)
 
 
 def _on_mask(window: Window) -> np.ndarray:

@@ -10,12 +10,12 @@ from ...tiling.grid import Box
 from ...tiling.masked_image import MaskedImage, Patch
 from ...tiling.threads import parallel_map
 from ..sampling.patch_sample import PatchSample
-from .windows import WIDEST
+from .windows import OVERLAP, WIDEST
 
 _ACROSS = 40  # tokens across a small image
 _FINEST, _COARSEST = 4.0, 14.0  # pixels to a token; at 14, the default network sees the pixels as they are
 _TOKENS_IN_A_STACK = 2**16  # planes are not enlarged past so many tokens in all
-_VIEWS, _FULL_CHANNELS = 16, 16  # an image with more channels gives fewer
+_VIEWS, _FULL_CHANNELS = 12, 16  # an image with more channels gives fewer
 
 
 def automatic_scale(image: PatchSample) -> float:
@@ -30,7 +30,8 @@ def views_of(masked: MaskedImage, sample: PatchSample, scale: float | None, job:
     """A `sample` that holds the whole image is kept as it is."""
     if sample.size == masked.size and sample.patches[0].box.shape == masked.shape:
         return sample
-    reach = WIDEST * (scale or automatic_scale(sample)) / np.array(sample.relative_spacing[1:])
+    tokens = np.array([WIDEST, 2 * WIDEST - OVERLAP])  # two windows, so that a fit sees how they disagree
+    reach = tokens * (scale or automatic_scale(sample)) / np.array(sample.relative_spacing[1:])
     shape = np.clip([1, *reach], 1, masked.shape).astype(int)
     count = max(1, _VIEWS * _FULL_CHANNELS // max(_FULL_CHANNELS, sample.channels) // among)
     boxes = {

@@ -11,7 +11,7 @@ from ...core.cached import cached_property
 from ...tiling.grid import Box
 from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing
 
-WIDEST, _OVERLAP = 40, 6  # tokens; a wider window costs more for each token, and is unlike what networks learn on
+WIDEST, OVERLAP = 40, 6  # tokens; a wider window costs more for each token, and is unlike what networks learn on
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class TokenAxis:
     @cached_property
     def spans(self) -> list[range]:
         """The tokens of each window."""
-        windows = max(1, math.ceil((self.count - _OVERLAP) / (WIDEST - _OVERLAP)))
-        side = math.ceil((self.count + (windows - 1) * _OVERLAP) / windows)
+        windows = max(1, math.ceil((self.count - OVERLAP) / (WIDEST - OVERLAP)))
+        side = math.ceil((self.count + (windows - 1) * OVERLAP) / windows)
         return [range(first, first + side) for first in np.linspace(0, self.count - side, windows).astype(int).tolist()]
 
     def spans_over(self, tokens: np.ndarray) -> list[range]:
@@ -47,7 +47,7 @@ class TokenAxis:
 def taper(span: range) -> np.ndarray:
     """The weight of each token of a window, which falls towards its ends so that one window fades into the next."""
     inwards = np.arange(0.5, len(span), dtype=np.float32)
-    return np.minimum(np.minimum(inwards, inwards[::-1]), _OVERLAP)
+    return np.minimum(np.minimum(inwards, inwards[::-1]), OVERLAP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +87,14 @@ class Window(NamedTuple):
     plane: int
     rows: range
     columns: range
+
+    def meets(self, other: "Window") -> bool:
+        is_same_plane = (self.scene, self.frame, self.plane) == (other.scene, other.frame, other.plane)
+        return is_same_plane and bool(self.shared_with(other).any())
+
+    def shared_with(self, other: "Window") -> np.ndarray:
+        """Which of its tokens another window of the same plane has too."""
+        return np.outer(np.isin(self.rows, other.rows), np.isin(self.columns, other.columns))
 
     def read(self) -> tuple[Patch, tuple[float, float, float, float]]:
         """The pixels under the window, and its left, top, right and bottom edges among them."""
