@@ -50,10 +50,11 @@ def suited(description: Description, data: TrainingData, differ_by: str) -> Desc
     """The mean alone, where a region's other contents and its surroundings could only blur what that says.
 
     That is so of thin lines, unmixed stains, time courses and plain levels, and of a volume, whose regions are tiny.
+    A network has described the surroundings already.
     """
     is_plain = (
         data.sampler.is_3d
-        or differ_by == "time course"
+        or differ_by in ("time course", "appearance")
         or any(isinstance(step, Ridges | StainUnmixing) for step in data.extractor.steps)
     )
     return BY_MEAN if is_plain or is_piecewise_flat(data.sample) else description

@@ -15,6 +15,7 @@ from ..pretrained.weights import hash_for_a_fit
 from ..pretrained.windows import Scene, Window
 from ..sampling.patch_sample import PatchSample
 from ..steps.appearance import Appearance
+from .class_count import is_piecewise_flat
 from .training_data import TrainingData
 
 _CLIPPED = 0.002  # the share of values that show as black, and as white
@@ -24,6 +25,7 @@ _FOR_SEEDS, _FOR_CLUSTERS = 16, 6  # components
 _CANDIDATES = 96  # principal components, among whose mixtures those are sought
 _TOLERANCE = 0.04  # a direction counts half where windows disagree along it by this share of all the variance
 _WEIGHT = 2.0  # without seeds, the spread of the components over that of the channels
+_WEIGHT_IF_FLAT = 0.5  # among plain levels, what a network tells most clearly is how near an edge is
 
 _AXES = Memo[tuple[np.ndarray, np.ndarray]](8, lambda _: 1)  # so that a click need not find them again
 
@@ -39,7 +41,8 @@ def with_appearance(
     windows = _some_windows(images, scale)
     axes, mean = _AXES.get(tuple(map(backbone.key, windows)), lambda: _principal_axes(backbone, windows, job))
     axes = axes[: _FOR_SEEDS if for_seeds else _FOR_CLUSTERS]
-    axes = axes * np.float32(_WEIGHT * math.sqrt(data.sample.smooth.var(axis=1).sum()) or 1)
+    weight = _WEIGHT_IF_FLAT if not for_seeds and is_piecewise_flat(data.sample) else _WEIGHT
+    axes = axes * np.float32(weight * math.sqrt(data.sample.smooth.var(axis=1).sum()) or 1)
     step = Appearance(backbone=backbone, components=axes, offsets=axes @ mean)
     data = data.then(step, note=f"Classes differ by appearance, which the network judges in squares of {scale:g} px.")
     if not for_seeds:
