@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.image import Image
+from ..core.image import Image, Pixels
 from ..core.job import Job
 from ..core.regions import Regions
 from ..engine.label_source import LabelSource
@@ -20,7 +20,6 @@ from ..tiling.runs import sizes_of, values_of
 from .regions import PlacedRegions, placed
 
 Labels: TypeAlias = Result | LabelSource | Image | ArrayLike
-Pixels: TypeAlias = Image | ArrayLike
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.axes import arranged
-from ..core.image import Image, unloaded
+from ..core.image import Image, Pixels, unloaded
 from ..core.job import Job
 from ..core.notes import Note
 from ..core.regions import Regions
@@ -16,7 +16,7 @@ from ..engine.label_source import LabelSource
 from ..engine.result import Result
 from ..methods.base import FINAL
 from ..model.model import Model
-from .field import Field, Labels, Pixels
+from .field import Field, Labels
 from .objects import Objects, table_of
 from .splitting import Splitter
 from .surveying import Finder, survey_labels

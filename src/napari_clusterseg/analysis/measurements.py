@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ..core.image import Pixels
 from ..core.job import Job
 from ..core.regions import Regions
 from ..engine.assembler import TileAssembler
@@ -16,7 +17,7 @@ from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 from ..tiling.runs import divided, sizes_of, summed, values_of
 from ..tiling.threads import parallel_map
-from .field import Field, Labels, Pixels
+from .field import Field, Labels
 from .finding import Which, find_objects
 from .regions import PlacedRegions
 from .tables import channel_columns, share, size_columns, sums_of

@@ -12,14 +12,13 @@ from scipy import ndimage
 
 from ..core.axes import arranged
 from ..core.geometry import extent, spacing_of
-from ..core.image import Image, as_image
+from ..core.image import Image, Pixels, as_image
 from ..core.job import Job
 from ..core.resampling import Resampled
 from ..tiling.blocks import over_blocks
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 from ..tiling.runs import connected, painted, sizes_of
-from .field import Pixels
 
 _COARSE = {2: 2**20, 3: 2**21}  # the most pixels to work on, in a plane and in a volume
 _DEVIATIONS = 4.0  # of the background's noise, that the specimen stands above it

@@ -70,7 +70,7 @@ def _is_folder_of_slices(path: Path) -> bool:
     return path.is_dir() and not is_zarr(path) and "dicom" not in map(format_of, visible_entries(path))
 
 
-def _spelt(name: str, value: Any) -> list[str]:
+def _spelt(name: str, value: object) -> list[str]:
     if isinstance(value, bool):
         return [option_name(name if value else f"no_{name}")]
     return [

@@ -10,9 +10,10 @@ from typer.core import TyperGroup
 
 if TYPE_CHECKING:
     from ..core.settings import Setting
+    from ..methods.base import Method
 
 
-def _option(help: str, panel: str, *names: str, **more: Any) -> Any:
+def _option(help: str, panel: str, *names: str, **more: Any) -> typer.models.OptionInfo:
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
@@ -66,12 +67,12 @@ def for_each_method(command: Callable[..., None]) -> type[TyperGroup]:
     """A group with `command` under each method's name. Methods load only once the group is entered."""
 
     class Methods(TyperGroup):
-        def list_commands(self, ctx: Any) -> list[str]:
+        def list_commands(self, ctx: object) -> list[str]:
             from ..methods.registry import methods
 
             return list(methods())
 
-        def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        def get_command(self, ctx: object, cmd_name: str) -> Any:
             from ..methods.registry import method_named
 
             try:
@@ -82,13 +83,13 @@ def for_each_method(command: Callable[..., None]) -> type[TyperGroup]:
     return Methods
 
 
-def _with_settings(command: Callable[..., None], kind: Any) -> Any:
+def _with_settings(command: Callable[..., None], kind: "type[Method]") -> Any:
     from ..core.settings import settings_of
     from .output import plain_errors
 
     settings = settings_of(kind)
 
-    def run(published: bool, **arguments: Any) -> None:
+    def run(published: bool, **arguments: object) -> None:
         given = {setting: value for setting in settings if (value := arguments.pop(setting.name)) is not None}
         values = {s.name: s.parsed(value) if isinstance(value, str) else value for s, value in given.items()}
         with plain_errors():
@@ -106,7 +107,7 @@ def _with_settings(command: Callable[..., None], kind: Any) -> Any:
     return typer.main.get_command(single)
 
 
-def _annotation(setting: "Setting") -> Any:
+def _annotation(setting: "Setting") -> object:
     panel, default = "Settings" if setting.basic else "More settings", setting.default
     if setting.kind == "boolean":
         return Annotated[bool | None, _option(f"{setting.help} Default: {'on' if default else 'off'}.", panel)]

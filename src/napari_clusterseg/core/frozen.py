@@ -4,13 +4,14 @@ from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: object) -> Self:
         """A copy with some fields changed, validated like a new one."""
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 
@@ -25,7 +26,7 @@ class Frozen(BaseModel):
         return hash(self.model_dump_json())
 
 
-def setting(default: Any, title: str, help: str, *, unit: str = "", basic: bool = False, **limits: Any) -> Any:
+def setting(default: object, title: str, help: str, *, unit: str = "", basic: bool = False, **limits: Any) -> Any:
     """Describe a setting once, for the form, the CLI and the reference. `basic` ones are not folded away."""
     extra: dict[str, Any] = {"unit": unit, "basic": basic}
     return Field(default, title=title, description=help, json_schema_extra=extra, **limits)
@@ -42,7 +43,7 @@ def explain(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _array(values: Any, dtype: type, ndim: int) -> np.ndarray:
+def _array(values: ArrayLike, dtype: type, ndim: int) -> np.ndarray:
     try:
         array: np.ndarray = np.array(values, dtype, order="C")
     except (TypeError, OverflowError) as error:

@@ -4,12 +4,11 @@ The world's axes are z, y and x, in that order. In a patient they point to the h
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from .axes import among, arranged
-from .image import Image, as_array, unloaded
+from .image import Image, Pixels, as_array, unloaded
 from .resampling import Resampled, corners
 from .units import conversion
 
@@ -60,7 +59,7 @@ def grid_map(source: Image, image: Image) -> np.ndarray | None:
     return rounded if np.count_nonzero(rounded[:3, :3]) == 3 else matrix
 
 
-def on_grid(source: Any, image: Image, what: str = "mask", *, linear: bool = False) -> Image:
+def on_grid(source: Pixels, image: Image, what: str = "mask", *, linear: bool = False) -> Image:
     """`source` on the pixels of `image`, under its axis letters. What is lazy stays so.
 
     Two Images with known positions meet where they lie, and anything else by its shape. Labels take the nearest value,

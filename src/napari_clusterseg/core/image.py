@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from .arrays import Array, Computed
 from .axes import among, arranged
 
 MAX_CHANNELS = 1024
@@ -144,7 +146,7 @@ class Image:
         known = dict(zip(self.spatial_axes, values or (), strict=False))
         return tuple(known.get(axis, default) for axis in axes)
 
-    def with_labels(self, labels: Any) -> "Image":
+    def with_labels(self, labels: Array) -> "Image":
         """`labels` with this image's geometry."""
         plain = replace(self, colour=False, alpha=False, channel_names=(), levels=(), padding=None)
         header = {name: value for name, value in self.header.items() if name != "stored"}
@@ -186,8 +188,11 @@ class Image:
         axes = among(self.header.get("axes", ""), self.axes)
         return self.transposed(axes) if len(axes) == len(self.axes) else self
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.data, dtype, copy=copy or None)
+
+
+Pixels: TypeAlias = Image | ArrayLike  # what users may give as an image, a mask or labels
 
 
 def _downsampling(fine: int, coarse: int) -> float:
@@ -210,7 +215,7 @@ def as_array(data: Any) -> Any:
     return data if lazy else np.asarray(getattr(data, "data", data) if hasattr(data, "dims") else data)
 
 
-def unloaded(array: Any) -> Any:
+def unloaded(array: Any) -> Computed:
     """An array that numpy's functions can work on without loading it."""
     if isinstance(array, np.ndarray) or hasattr(array, "dask"):
         return array
@@ -232,7 +237,7 @@ def guess_axes(shape: Sequence[int]) -> str:
     )
 
 
-def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | None = None) -> Image:
+def as_image(source: Pixels, axes: str | None = None, spacing: Sequence[float] | None = None) -> Image:
     """Check `source`, and settle its axes, spacing and colour. Arguments override what an Image says."""
     data = as_array(source)
     image = replace(source, data=data) if isinstance(source, Image) else Image(data)

@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import EllipsisType
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from .arrays import Array
 
 Index = int | slice | EllipsisType
 
@@ -48,19 +49,19 @@ class LazyArray(ABC):
         return np.asarray(self[...], dtype)
 
 
-def loaded(array: Any, box: tuple[slice, ...]) -> np.ndarray:
+def loaded(array: Array, box: tuple[slice, ...]) -> np.ndarray:
     """A part of any array. The caller may itself be a task, so no threads are started."""
     part = array[box]
     return np.asarray(part.compute(scheduler="synchronous") if hasattr(part, "compute") else part)
 
 
-def chunk_shape(array: Any) -> tuple[int, ...]:
+def chunk_shape(array: Array) -> tuple[int, ...]:
     return tuple(getattr(array, "chunksize", None) or getattr(array, "chunks", None) or array.shape)
 
 
 @dataclass(eq=False)
 class _Converted(LazyArray):
-    source: Any
+    source: Array
     convert: Callable[[np.ndarray], np.ndarray]
     leading: int
 
@@ -74,6 +75,6 @@ class _Converted(LazyArray):
         return values[(slice(None),) * self.leading + box[self.leading :]]
 
 
-def converted(array: Any, convert: Callable[[np.ndarray], np.ndarray], trailing: int = 0) -> Any:
+def converted(array: Array, convert: Callable[[np.ndarray], np.ndarray], trailing: int = 0) -> Array:
     """`convert(array)`, on demand if the array is. `convert` works pixel by pixel, on the `trailing` axes whole."""
     return convert(array) if isinstance(array, np.ndarray) else _Converted(array, convert, array.ndim - trailing)

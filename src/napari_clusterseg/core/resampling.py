@@ -1,18 +1,19 @@
 """An array seen on another grid."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 
+from .arrays import Array
 from .axes import arranged
 from .lazy import LazyArray, loaded
 
 _TIE = 1e-4  # of a pixel; a centre on the border of two goes to the later, whatever the rounding errors
 
 
-def corners(matrix: np.ndarray, low: Any, high: Any) -> np.ndarray:
+def corners(matrix: np.ndarray, low: Iterable[float], high: Iterable[float]) -> np.ndarray:
     """The least and the greatest (z, y, x) to which a 4 × 4 `matrix` takes the box from `low` to `high`."""
     places = np.array(list(product(*zip(low, high, strict=True)))) @ matrix[:3, :3].T + matrix[:3, 3]
     return np.array([places.min(axis=0), places.max(axis=0)])
@@ -29,7 +30,7 @@ class Resampled(LazyArray):
     Labels take the nearest value, and are 0 outside the source. `linear` values are interpolated, and NaN outside.
     """
 
-    source: Any
+    source: Array
     source_axes: str
     matrix: np.ndarray
     axes: str

@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 MAX_CLASSES = 255
+SeedClass = str | float  # a name or a number
 
 
 class Seeds:
@@ -34,7 +34,7 @@ class Seeds:
     def __init__(
         self,
         coordinates: ArrayLike,
-        classes: Sequence[Any] | np.ndarray | None = None,
+        classes: Sequence[SeedClass] | np.ndarray | None = None,
         as_shown: bool = False,
         axes: str = "",
     ) -> None:
@@ -54,15 +54,15 @@ class Seeds:
         return f"Seeds({len(self)} points in {len(set(self.classes))} classes)"
 
 
-def _composed(name: Any) -> Any:
+def _composed(name: SeedClass) -> SeedClass:
     """An é is one character on most systems, and two on some."""
     return unicodedata.normalize("NFC", name) if isinstance(name, str) else name
 
 
-def number_classes(classes: Sequence[Any]) -> tuple[np.ndarray, dict[int, str]]:
+def number_classes(classes: Sequence[SeedClass]) -> tuple[np.ndarray, dict[int, str]]:
     """The number of each entry, and the name of each number that has one."""
     classes = list(map(_composed, classes))
-    numbers: dict[Any, int] = {}
+    numbers: dict[SeedClass, int] = {}
     for value in (distinct := list(dict.fromkeys(classes))):
         if value is None or not str(value).strip() or (not isinstance(value, str) and str(value) in _MISSING):
             raise ValueError(f"Seed {list(map(str, classes)).index(str(value)) + 1} has no class. Give it one.")

@@ -3,7 +3,6 @@
 import inspect
 import textwrap
 from dataclasses import dataclass
-from typing import Any
 
 from .frozen import Frozen
 
@@ -14,7 +13,7 @@ class Setting:
     title: str
     help: str
     kind: str  # integer, number, boolean, string or array
-    default: Any
+    default: object
     optional: bool  # whether None, shown as "auto", is allowed
     choices: tuple[str, ...]
     least: float | None
@@ -31,7 +30,7 @@ class Setting:
         span = "{:.12g} to {:.12g} {}" if self.takes_least else "above {:.12g}, up to {:.12g} {}"
         return span.format(self.least, self.most, self.unit).strip()
 
-    def parsed(self, text: str) -> Any:
+    def parsed(self, text: str) -> object:
         """Typed text as a value for the method to validate."""
         if self.optional and text.strip().lower() in ("auto", ""):
             return None

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Computed
 from ..core.job import Job
 from ..features.pretrained.tokens import answering_to
 from ..methods.base import FINAL
@@ -111,7 +111,7 @@ class TileAssembler:
         parts, source = self.part([FINAL], box, job)
         return parts[FINAL], source
 
-    def arrays(self, names: Sequence[str], job: Job) -> dict[str, Any]:
+    def arrays(self, names: Sequence[str], job: Job) -> dict[str, Computed]:
         """Whole outputs, in the user's axes after any leading one."""
         self.prepare(names, job)
         arrays = {name: self._lazy(name) for name in names} if self.masked.lazy else self._in_memory(names, job)
@@ -131,7 +131,7 @@ class TileAssembler:
             return self.label_maps[name][1].numbers.dtype
         return np.dtype(np.uint8 if name in self.predictor.model.method.stages else np.float32)
 
-    def _lazy(self, name: str) -> Any:
+    def _lazy(self, name: str) -> Computed:
         leading: tuple[int, ...] = ()
         if name in (*self.predictor.model.method.maps, "probabilities"):
             leading = self.tile([name], self.predictor.masked, Box(0, (0, 0, 0), (1, 1, 1)))[name].shape[:-3]

@@ -1,7 +1,6 @@
 """One fit on any number of images."""
 
 from dataclasses import replace
-from typing import Any
 
 from ..core.job import Job
 from ..features.sampling.patch_sample import PatchSample
@@ -10,7 +9,7 @@ from ..methods.base import Method
 from ..model.model import Model
 from ..model.profile import InputProfile
 from ..tiling.masked_image import MaskedImage
-from ..tiling.placed_seeds import PlacedSeeds, place
+from ..tiling.placed_seeds import GivenSeeds, PlacedSeeds, place
 from .cache import FitCache
 from .fitting import Fit
 from .preparing import Input, check_same_gain, first_input, further_input
@@ -25,7 +24,7 @@ class MultiImageFitter:
         self._samples: list[PatchSample] = []  # and not the images, which would then all stay in memory
         self.seeded: list[SeededImage] = []
 
-    def add(self, masked: MaskedImage, seeds: Any = None, cache: FitCache | None = None) -> Input:
+    def add(self, masked: MaskedImage, seeds: GivenSeeds | None = None, cache: FitCache | None = None) -> Input:
         method, job, placed = self._method, self._job, placed_seeds(seeds, masked, self._method, self._job)
         kept = cache or FitCache()
         if self._profile:
@@ -59,7 +58,7 @@ class MultiImageFitter:
         return Model(method=self._method) if self._method.belongs_to_image else self.fit().model(self._job)
 
 
-def placed_seeds(seeds: Any, masked: MaskedImage, method: Method, job: Job) -> PlacedSeeds | None:
+def placed_seeds(seeds: GivenSeeds | None, masked: MaskedImage, method: Method, job: Job) -> PlacedSeeds | None:
     if seeds is not None and not method.takes_seeds:
         raise ValueError(f"{type(method).__name__} takes no seeds. Use CompetitiveAgglomeration, or drop them.")
     return place(seeds, masked, job)

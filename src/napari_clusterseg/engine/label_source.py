@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.axes import arranged
 from ..core.geometry import grid_map, on_grid
-from ..core.image import Image, as_array, as_image
+from ..core.image import Image, Pixels, as_array, as_image
 from ..core.job import Job
 from ..methods.base import FINAL
 from ..model.model import Model
@@ -26,7 +27,7 @@ Summarise = Callable[[Box, np.ndarray, MaskedImage, Job], np.ndarray]  # of a bl
 @dataclass(frozen=True, eq=False)
 class LabelSource:
     masked: MaskedImage
-    source: Any  # a TileAssembler, or an array with `axes`
+    source: TileAssembler | Array  # an array has these `axes`
     axes: str = ""
     model: Model | None = None
     legend: Mapping[str, Any] = field(default_factory=dict)  # the "classes" and "colours" that a label file names
@@ -131,7 +132,7 @@ def class_number(which: int | str, model: Model | None) -> int:
     return int(which)
 
 
-def _like(image: Any, segmented: Image) -> Image:
+def _like(image: Pixels, segmented: Image) -> Image:
     """`image` on the grid of `segmented`, which gives whatever it does not say itself."""
     array, given = as_array(image), image if isinstance(image, Image) else Image(None)
     if array is segmented.data and not given.spacing:

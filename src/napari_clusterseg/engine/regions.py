@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from ..tiling.stitching import LabelMap, Stitcher, TileBorders, borders_of, core
 from ..tiling.threads import parallel_map
 from .predictor import TilePredictor
 
+Found = TypeVar("Found")
 _CUT = 0.1  # merging stops at this cost for each pixel and unit of mean gradient
 _LARGEST_SCENE = 2**18  # pixels; a larger image holds more things, and not only larger ones
 _GAP, _LEAST_COST = 8, 1000  # a clear jump in cost; the number of pixels whose cut price is too low to jump from
@@ -76,18 +77,18 @@ def _describe(
 
 
 def _survey_block(
-    predictor: TilePredictor, look: Callable[[FeatureTile], Any], job: Job, title: str, block: Box
-) -> list[tuple[Box, Any]]:
+    predictor: TilePredictor, look: Callable[[FeatureTile], Found], job: Job, title: str, block: Box
+) -> list[tuple[Box, Found]]:
     source = predictor.source(block)
     return parallel_map(lambda box: (box, look(predictor.tile(box, source))), predictor.tiles(block), job, title)
 
 
 def _survey(
-    predictor: TilePredictor, look: Callable[[FeatureTile], Any], take: Callable[[Box, Any], None], job: Job
+    predictor: TilePredictor, look: Callable[[FeatureTile], Found], take: Callable[[Box, Found], None], job: Job
 ) -> None:
     """`look` at every tile, and `take` what it found."""
 
-    def take_each(_: Box, found: list[tuple[Box, Any]]) -> None:
+    def take_each(_: Box, found: list[tuple[Box, Found]]) -> None:
         for pair in found:
             take(*pair)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from ..core.arrays import Computed
 from ..core.cached import cached_property
 from ..core.image import Image
 from ..core.job import Job
@@ -15,7 +16,7 @@ from ..features.steps.ranks import Ranks
 from ..methods.base import FINAL
 from ..methods.regional import region_palette
 from ..model.cleanup import Cleanup
-from ..model.model import Model
+from ..model.model import Model, Which
 from ..tiling.grid import Box, Extent
 from ..tiling.masked_image import MaskedImage
 from ..tiling.prepared_image import PreparedImage
@@ -31,13 +32,13 @@ from .seeded_components import joined_to_seeds
 from .splitting import split_centres
 
 
-class Arrays(Mapping[str, Any]):
+class Arrays(Mapping[str, Computed]):
     """Arrays by name, each computed on first use."""
 
     def __init__(self, result: "Result", names: Sequence[str]) -> None:
         self._result, self._names = result, names
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Computed:
         if name not in self._names:
             raise KeyError(name)
         return self._result.compute([name])[name]
@@ -82,7 +83,7 @@ class Result:
     assembler: TileAssembler
     notes: list[Note]
     fit: Fit | None = None
-    _arrays: dict[str, Any] = field(default_factory=dict)
+    _arrays: dict[str, Computed] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -131,7 +132,7 @@ class Result:
         return bool(self.assembler.predictor.seeds)
 
     @property
-    def labels(self) -> Any:
+    def labels(self) -> Computed:
         """The image's shape without channels. 0 is masked out or not finite."""
         return self.compute([FINAL])[FINAL]
 
@@ -141,24 +142,24 @@ class Result:
         return self.model.n_classes if self.assembler.regions is None else int(self.assembler.regions.max())
 
     @property
-    def stages(self) -> Mapping[str, Any]:
+    def stages(self) -> Mapping[str, Computed]:
         """The labels after each stage of the method, by name. Each is computed on first use."""
         return Arrays(self, self.model.method.stages)
 
     @property
-    def maps(self) -> Mapping[str, Any]:
+    def maps(self) -> Mapping[str, Computed]:
         """Images that explain the result, such as "filtered", "memberships", "eigenvectors" or "shading"."""
         extractor = self.assembler.predictor.extractor
         names = [name for name in self.model.method.maps if not extractor.find(Ranks) or name == "memberships"]
         return Arrays(self, [*names, "shading"] if extractor.find(FlatField) else names)
 
     @property
-    def probabilities(self) -> Any:
+    def probabilities(self) -> Computed:
         """A float32 plane for each of `model.classes`, before the labels' axes. Where labelled, they sum to 1."""
         return self.compute(["probabilities"])["probabilities"]
 
     @property
-    def confidence(self) -> Any:
+    def confidence(self) -> Computed:
         """The lead of the likeliest class over the next: from 0, where two fit equally well, to 1."""
         return self.compute(["confidence"])["confidence"]
 
@@ -179,7 +180,7 @@ class Result:
         """The cost of the merge that leaves 1, 2, ... classes or regions, where the method keeps a tree."""
         return self.assembler.tree.costs if self.assembler.tree else self.fit.result.merge_costs if self.fit else None
 
-    def compute(self, names: Sequence[str], job: Job | None = None) -> dict[str, Any]:
+    def compute(self, names: Sequence[str], job: Job | None = None) -> dict[str, Computed]:
         """Several stages or maps, in one pass over the image."""
         if missing := [name for name in names if name not in self._arrays]:
             self._arrays.update(self.assembler.arrays(missing, job or Job()))
@@ -283,7 +284,7 @@ class Result:
         )
         return self.with_model(self.model.with_cleanup(rule), job)
 
-    def with_names(self, names: Mapping[Any, str]) -> "Result":
+    def with_names(self, names: Mapping[Which, str]) -> "Result":
         """Rename classes, as in ``{1: "stain"}``. Those that come to share a name merge."""
         return self.with_model(self.model.with_names(names))
 
@@ -294,7 +295,7 @@ class Result:
             self.model.with_split(number, split_centres(self.assembler.predictor, number, parts, job or Job()))
         )
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.labels, dtype, copy=copy or None)
 
     def __repr__(self) -> str:

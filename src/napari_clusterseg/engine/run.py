@@ -1,12 +1,14 @@
 """`segment` and `fit`: the way in for Python, the widgets and the command line."""
 
+from __future__ import annotations  # so that `segment?` shows short names for the types
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..classify.kernel import KernelClassifier, LocalTerm
-from ..core.image import Image
+from ..core.image import Image, Pixels
 from ..core.job import Job
 from ..core.notes import Note
 from ..features.pretrained.weights import installed_weights
@@ -17,6 +19,7 @@ from ..methods.base import FINAL, Method
 from ..model.model import Model
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
+from ..tiling.placed_seeds import GivenSeeds
 from .applying import applied
 from .cache import FitCache
 from .enlarging import EnlargingAssembler
@@ -26,17 +29,17 @@ from .predictor import TilePredictor
 from .preparing import Input
 from .result import Result
 
-Other = tuple[MaskedImage, Any, FitCache | None]  # another image, its seeds and its cache
+Other = tuple[MaskedImage, GivenSeeds | None, FitCache | None]  # another image, its seeds and its cache
 
 
 def segment(
-    image: Any,
+    image: Pixels,
     method: Method | Model,
     *,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
-    mask: Any = None,
-    seeds: Any = None,
+    mask: Pixels | None = None,
+    seeds: GivenSeeds | None = None,
     job: Job | None = None,
 ) -> Result:
     """Segment `image`: fit a method to it, or apply a model as it stands.
@@ -84,7 +87,7 @@ def segment(
 def prepare(
     masked: MaskedImage,
     plan: Method | Model,
-    seeds: Any,
+    seeds: GivenSeeds | None,
     job: Job,
     cache: FitCache | None = None,
     others: Sequence[Other] = (),
@@ -143,8 +146,8 @@ def fit(
     *,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
-    masks: Sequence[Any] | None = None,
-    seeds: Sequence[Any] | None = None,
+    masks: Sequence[Pixels | None] | None = None,
+    seeds: Sequence[GivenSeeds | None] | None = None,
     job: Job | None = None,
 ) -> Model:
     """One model for a list of like images, so that a class number means the same in all of them.
@@ -179,7 +182,8 @@ def fit(
     2
     """
     images = list(images) if not hasattr(images, "shape") else [images]
-    masks, seeds = ([None] * len(images) if given is None else list(given) for given in (masks, seeds))
+    masks = [None] * len(images) if masks is None else list(masks)
+    seeds = [None] * len(images) if seeds is None else list(seeds)
     if not images or len(masks) != len(images) or len(seeds) != len(images):
         raise ValueError(f"Give at least one image, and a mask and seeds (or None) for each of the {len(images)}.")
     pool = MultiImageFitter(_method_of(method), len(images), job or Job())

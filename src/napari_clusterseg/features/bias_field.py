@@ -1,7 +1,6 @@
 """How unevenly one image is lit: a smooth field over the frame, and a gain for each frame."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +29,7 @@ class BiasField:
         logarithm = np.zeros(batch.dims, np.float32)
         if self.terms is not None:
             z, y, x = map(_centred, batch.coordinates(), batch.frame_shape)
-            by_power_of_x: list[Any] = [np.float32(self.constant), np.float32(0), np.float32(0)]
+            by_power_of_x: list[np.ndarray | np.float32] = [np.float32(self.constant), np.float32(0), np.float32(0)]
             for term, (a, b, c) in zip(self.terms, _POWERS.tolist(), strict=True):
                 by_power_of_x[c] = by_power_of_x[c] + term * z**a * y**b
             logarithm += (by_power_of_x[2] * x + by_power_of_x[1]) * x + by_power_of_x[0]
@@ -43,7 +42,7 @@ class BiasField:
 EVEN = BiasField()
 
 
-def _centred(coordinate: np.ndarray, length: Any) -> np.ndarray:
+def _centred(coordinate: np.ndarray, length: int | np.ndarray) -> np.ndarray:
     return ((2 * np.minimum(np.maximum(coordinate, 0), length - 1) + 1) / length - 1).astype(np.float32)
 
 

@@ -74,8 +74,7 @@ def as_one_frame(masked: MaskedImage, components: np.ndarray, job: Job) -> Maske
     axes = image.axes.replace("t", "").replace("c", "") + "c"
     numbered = [f"channel {channel + 1}" for channel in range(channels)]
     one = replace(
-        image.with_labels(None),
-        data=arranged(planes.reshape(-1, *masked.shape), "czyx", axes),
+        image.with_labels(arranged(planes.reshape(-1, *masked.shape), "czyx", axes)),
         axes=axes,
         channel_names=(*(image.channel_names[:channels] or numbered), *component_names(len(components))),
     )

@@ -58,11 +58,11 @@ def from_nifti(scan: nibabel.Nifti1Pair) -> Image:
     )
 
 
-def _unit(header: Any) -> str:
+def _unit(header: nibabel.Nifti1Header) -> str:
     return _UNITS.get(int(header["xyzt_units"]) & 7, "mm")
 
 
-def _geometry(header: Any, axes: str) -> dict[str, Any]:
+def _geometry(header: nibabel.Nifti1Header, axes: str) -> dict[str, Any]:
     affine, unit = RAS @ header.get_best_affine() @ LPS, _unit(header)
     if (header["sform_code"] or header["qform_code"]) and np.isfinite(affine).all() and np.linalg.det(affine):
         return {"spacing": spacing_of(affine, among(axes, "xyz")), "unit": unit, "to_world": affine, "patient": True}
@@ -107,7 +107,7 @@ def write_nifti(path: Path, labels: Image) -> None:
     nibabel.save(scan, path)
 
 
-def _agrees(source: Any, labels: Image, affine: np.ndarray) -> bool:
+def _agrees(source: nibabel.Nifti1Header, labels: Image, affine: np.ndarray) -> bool:
     """Whether the scan's own header still says where the labels lie."""
     factor = conversion(labels.unit, _unit(source)) or 1
     return labels.to_world is None or np.allclose(source.get_best_affine()[:3], factor * affine[:3])

@@ -32,7 +32,7 @@ def series_in(path: Path) -> list[Series]:
     return found
 
 
-def _ome(node: Any) -> Mapping[str, Any]:
+def _ome(node: zarr.Group | zarr.Array) -> Mapping[str, Any]:
     return node.attrs.get("ome", node.attrs)
 
 

@@ -3,8 +3,8 @@
 import csv
 import re
 from pathlib import Path
-from typing import Any
 
+from ..core.image import Image
 from ..core.seeds import Seeds
 from .read import read_labels
 
@@ -12,7 +12,7 @@ _HEADER = re.compile(r"axis-\d\W*?([,;\t|])", re.IGNORECASE)
 _MAX_BYTES = 64 * 2**20
 
 
-def read_seeds(path: str | Path) -> Any:
+def read_seeds(path: str | Path) -> Seeds | Image:
     """Read seeds, to pass to `segment`.
 
     Parameters

@@ -1,8 +1,9 @@
 """Write labels to an OME-Zarr pyramid, block by block, so that a stopped run can go on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import zarr
@@ -24,12 +25,13 @@ from .formats import is_zarr
 from .stamps import fingerprint
 
 _CHUNK_PIXELS, _SMALLEST_LEVEL = 2**21, 512
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class _Writer:
     labelled: LabelSource
-    levels: list[tuple[Any, Extent]]  # each array, and how many pixels of the image one of its own spans
+    levels: list[tuple[zarr.Array, Extent]]  # each array, and how many pixels of the image one of its own spans
     axes: str
     summarise: Summarise | None
     job: Job
@@ -73,17 +75,17 @@ def write_store(
         return {block: np.load(marker) for block, marker in markers.items()}
 
 
-def _identity(labelled: LabelSource) -> list[Any]:
+def _identity(labelled: LabelSource) -> list[object]:
     if not isinstance(labelled.source, TileAssembler):
         return [labelled.source, labelled.axes, labelled.masked.grid]
     return labelled.source.predictor.identity
 
 
-def _levels(group: Any, labelled: LabelSource, axes: str) -> list[tuple[Any, Extent]]:
+def _levels(group: zarr.Group, labelled: LabelSource, axes: str) -> list[tuple[zarr.Array, Extent]]:
     """Halve until small. No chunk of any level spans two blocks, so no two workers share a file."""
     masked, dtype = labelled.masked, np.promote_types(labelled.dtype, np.uint8)
     block, chunk = masked.grid.block, cell_shape(masked.shape, _CHUNK_PIXELS)
-    levels: list[tuple[Any, Extent]] = []
+    levels: list[tuple[zarr.Array, Extent]] = []
     shape = masked.shape
     while len(levels) < 2 or (max(shape) > _SMALLEST_LEVEL and 2 ** len(levels) <= max(block)):
         factors = tuple(min(2 ** len(levels), side) for side in block)
@@ -102,7 +104,7 @@ def _levels(group: Any, labelled: LabelSource, axes: str) -> list[tuple[Any, Ext
     return levels
 
 
-def _along(axes: str, of_time: Any, of_space: Any) -> list[Any]:
+def _along(axes: str, of_time: Value, of_space: Iterable[Value]) -> list[Value]:
     return [value for axis, value in zip("tzyx", (of_time, *of_space), strict=True) if axis in axes]
 
 
@@ -115,7 +117,7 @@ def _label_fields(labels: Image) -> dict[str, Any]:
     return {"image-label": classes if names else {}}
 
 
-def describe(group: Any, image: Image, factors: list[Extent], fields: dict[str, Any]) -> None:
+def describe(group: zarr.Group, image: Image, factors: list[Extent], fields: dict[str, Any]) -> None:
     """Make `group` the OME-Zarr of `image`, whose axes are in its order. `factors` are each level's downsampling."""
     if image.unit not in LONG_NAMES and conversion(image.unit, "um"):
         image = in_unit(image, "um")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.files import written_whole
-from ..core.image import Image, as_image
+from ..core.image import Image, Pixels, as_image
 from ..core.job import Job
 from ..engine.label_source import LabelSource, Summarise
 from ..engine.result import Result
@@ -19,7 +19,7 @@ from .formats import suffix_of
 from .probabilities import as_channels, write_channels_to_store
 
 if TYPE_CHECKING:  # tables are slow to import
-    from ..analysis.field import Labels, Pixels
+    from ..analysis.field import Labels
     from ..analysis.objects import Objects
 
 _WRITERS = {
@@ -99,7 +99,7 @@ def write(
     write_labels(path, labelled, job or Job())
 
 
-def _are_probabilities(values: object, image: object) -> bool:
+def _are_probabilities(values: object, image: Pixels | None) -> bool:
     """Numbers with fractions, and one axis more than labels have."""
     if isinstance(values, Image) or getattr(values, "dtype", np.dtype(int)).kind != "f":
         return False
@@ -149,7 +149,7 @@ def write_labels(
             return write_pyramid(draft, labelled.as_found(), job, summarise)
     if labelled.lazy and masked.size > _MOST_GATHERED:
         raise ValueError(f"Labels of {masked.size:,} pixels are too many for {suffix}. Write an .ome.zarr instead.")
-    _write_whole(path, labelled.described(_smallest(labelled.gathered(job).source)))
+    _write_whole(path, labelled.described(_smallest(np.asarray(labelled.gathered(job).source))))
     return {}
 
 

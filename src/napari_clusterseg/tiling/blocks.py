@@ -4,10 +4,12 @@ import threading
 import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from ..core.arrays import Computed
 from ..core.job import Job
 from .chunk_cache import BlockTask, ChunkCache
 from .dask_client import Plan, active_client, on_cluster
@@ -60,7 +62,7 @@ def _over(work: Callable, items: Sequence, plan: Plan, take: Callable, job: Job,
     parallel_map(work_and_take, tasks, job, title, most=_MOST_AT_ONCE if len(tasks) > _MOST_AT_ONCE else 1)
 
 
-def lazy_array(work: Callable[[Box], np.ndarray], grid: Grid, leading: tuple[int, ...], dtype: Any) -> Any:
+def lazy_array(work: Callable[[Box], np.ndarray], grid: Grid, leading: tuple[int, ...], dtype: DTypeLike) -> Computed:
     """A dask array of (leading..., frame, z, y, x) that computes each block with `work`."""
     import dask.array as da
 
@@ -74,7 +76,7 @@ def lazy_array(work: Callable[[Box], np.ndarray], grid: Grid, leading: tuple[int
     )
 
 
-def _block_at(work: Callable[[Box], np.ndarray], cuts: list[list[int]], block_id: Any = None) -> np.ndarray:
+def _block_at(work: Callable[[Box], np.ndarray], cuts: list[list[int]], block_id: tuple[int, ...] = ()) -> np.ndarray:
     frame, *place = block_id[-4:]
     start, stop = (tuple(axis[index + end] for axis, index in zip(cuts, place, strict=True)) for end in (0, 1))
     return np.expand_dims(as_task(work, Box(frame, start, stop)), -4)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.axes import arranged
 from ..core.lazy import loaded
 from ..core.resampling import Resampled
@@ -27,7 +28,7 @@ _LEAST_CELL, _MOST_CELL = 2**22, 2**25  # values read in one call
 _current: ContextVar[tuple["ChunkCache", Box] | None] = ContextVar("current", default=None)
 
 
-def read_box(array: Any, axes: str, box: Box) -> np.ndarray:
+def read_box(array: Array, axes: str, box: Box) -> np.ndarray:
     """`box` of any array as (z, y, x, channel): a view where the array is in memory."""
     if not (current := _current.get()) or isinstance(array, np.ndarray | Resampled):
         return read_part(array, axes, box)
@@ -40,7 +41,7 @@ def box_index(axes: str, box: Box) -> tuple[slice, ...]:
     return tuple(where[axis] for axis in axes)
 
 
-def read_part(array: Any, axes: str, box: Box) -> np.ndarray:
+def read_part(array: Array, axes: str, box: Box) -> np.ndarray:
     """As `read_box`, but past the cache, which would decode the chunks around the box too."""
     return arranged(loaded(array, box_index(axes, box)), axes, "zyxc")
 
@@ -48,7 +49,7 @@ def read_part(array: Any, axes: str, box: Box) -> np.ndarray:
 class _Piece(NamedTuple):
     box: Box
     values: np.ndarray
-    array: Any  # held, so that no other array can take its id
+    array: Array  # held, so that no other array can take its id
 
 
 class ChunkCache:
@@ -80,7 +81,7 @@ class ChunkCache:
                 if not self._kept:
                     self._decoding.clear()
 
-    def read(self, array: Any, axes: str, block: Box, box: Box) -> np.ndarray:
+    def read(self, array: Array, axes: str, block: Box, box: Box) -> np.ndarray:
         """`box` is `block` and a halo, which the other blocks are expected to need too."""
         cuts = _cell_cuts(array, axes)
         cells = boxes_over(box, cuts) if cuts else []
@@ -98,7 +99,7 @@ class ChunkCache:
         assert out is not None
         return out
 
-    def _piece(self, array: Any, axes: str, block: Box, cell: Box, wanted: Box, halo: tuple[int, ...]) -> _Piece:
+    def _piece(self, array: Array, axes: str, block: Box, cell: Box, wanted: Box, halo: tuple[int, ...]) -> _Piece:
         key = id(array), cell
         with self._lock:
             decoding = self._decoding[key]

@@ -6,16 +6,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..core.job import Job
 from .chunk_cache import BlockTask, ChunkCache
 from .threads import as_task, is_task
 
-Plan = Callable[[Sequence[Any], int], list[list[BlockTask]]]  # these items, in at least so many runs
+if TYPE_CHECKING:
+    from distributed import Client
+
+Plan = Callable[[Sequence, int], list[list[BlockTask]]]  # these items, in at least so many runs
 
 
-def active_client() -> Any:
+def active_client() -> "Client | None":
     """The user's Client, unless the caller is one of its tasks: waiting there could leave no thread to do the work."""
     distributed = sys.modules.get("distributed")
     if distributed is None or is_task():
@@ -28,16 +31,18 @@ def active_client() -> Any:
     return None
 
 
-def on_cluster(client: Any, work: Callable, items: Sequence, plan: Plan, take: Callable, job: Job, title: str) -> None:
+def on_cluster(
+    client: "Client", work: Callable, items: Sequence, plan: Plan, take: Callable, job: Job, title: str
+) -> None:
     """A run is a chain of tasks that hand on their chunk cache. That holds memory, so a thread gets one at a time."""
-    from distributed import as_completed
+    from distributed import Future, as_completed
 
     # A task, not scattered data, so that the scheduler can make it again when a worker is lost.
     shared = client.submit(partial(partial, work), pure=False)
     waiting, planned_for, done = sorted(plan(items, 2), key=len), 1, 0
     pending, finished = {}, as_completed()
-    threads, ask_again = Counter[str](), 0.0
-    homes: dict[Any, Any] = {}  # the worker of each chain, by its last task
+    threads, ask_again = Counter[object](), 0.0
+    homes: dict[Future | None, object] = {}  # the worker of each chain, by its last task
     try:
         while done < len(items):
             job.report(title, done / len(items))
@@ -67,6 +72,8 @@ def on_cluster(client: Any, work: Callable, items: Sequence, plan: Plan, take: C
         client.cancel(list(pending))
 
 
-def _follow(task: BlockTask, before: tuple[ChunkCache, Any] | None, work: Callable) -> tuple[ChunkCache | None, Any]:
+def _follow(
+    task: BlockTask, before: tuple[ChunkCache, object] | None, work: Callable
+) -> tuple[ChunkCache | None, object]:
     task = BlockTask(task.item, before[0]) if before else task
     return task.cache, as_task(task.do, work)

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ..core.arrays import Array, Computed
 from ..core.axes import arranged
 from ..core.cached import cached_property
 from ..core.geometry import on_grid
-from ..core.image import Image, as_image
+from ..core.image import Image, Pixels, as_image
 from ..core.lazy import chunk_shape
 from ..core.resampling import Resampled
 from .chunk_cache import box_index, read_box, read_part
@@ -37,13 +38,13 @@ class Patch(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class MaskedImage:
     image: Image
-    mask: Any = None
+    mask: Array | None = None
     mask_axes: str = ""
     held: Patch | None = field(default=None, repr=False)
 
     @classmethod
     def of(
-        cls, source: Any, axes: str | None = None, spacing: Sequence[float] | None = None, mask: Any = None
+        cls, source: Pixels, axes: str | None = None, spacing: Sequence[float] | None = None, mask: Pixels | None = None
     ) -> "MaskedImage":
         image = as_image(source, axes, spacing)
         if mask is None:
@@ -141,7 +142,7 @@ class MaskedImage:
         """The same image with `box` read once, for many reads inside it."""
         return replace(self, held=self.read(box))
 
-    def unfolded(self, array: Any, leading: str = "") -> Any:
+    def unfolded(self, array: Computed, leading: str = "") -> Computed:
         """An array of (frame, z, y, x), after any `leading` axes, in the user's order of axes."""
         return arranged(array, leading + "tzyx", leading + self.image.label_axes)
 

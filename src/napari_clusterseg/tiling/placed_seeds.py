@@ -1,18 +1,20 @@
 """Seeds on the pixels of one image."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..core.axes import among
 from ..core.geometry import as_labels, grid_map, on_grid
-from ..core.image import Image
+from ..core.image import Image, Pixels
 from ..core.job import Job
 from ..core.resampling import nearest
 from ..core.seeds import MAX_CLASSES, Seeds, number_classes
 from .chunk_cache import read_box
 from .grid import Box
 from .masked_image import MaskedImage
+
+GivenSeeds: TypeAlias = Seeds | Pixels  # seeds as points, or as a label image
 
 
 class PlacedSeeds(NamedTuple):
@@ -42,7 +44,7 @@ class PlacedSeeds(NamedTuple):
         return PlacedSeeds(self.where[kept], self.numbers[kept], self.names)
 
 
-def place(seeds: Any, masked: MaskedImage, job: Job) -> PlacedSeeds | None:
+def place(seeds: GivenSeeds | None, masked: MaskedImage, job: Job) -> PlacedSeeds | None:
     """`seeds`, as points or as a label image, on `masked`. None where there are none."""
     if seeds is None:
         return None
@@ -72,7 +74,7 @@ def place(seeds: Any, masked: MaskedImage, job: Job) -> PlacedSeeds | None:
     return PlacedSeeds(where[inside].astype(np.int64), seeds.numbers[inside], seeds.names)
 
 
-def _from_labels(given: Any, masked: MaskedImage) -> PlacedSeeds | None:
+def _from_labels(given: Pixels, masked: MaskedImage) -> PlacedSeeds | None:
     given = as_labels(given if isinstance(given, Image) else Image(given), "seed image")
     matrix = grid_map(given, masked.image)
     if matrix is None or np.linalg.norm(matrix[:3, :3], axis=0).max() <= 1:

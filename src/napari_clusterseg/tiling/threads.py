@@ -26,7 +26,7 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("NUMBA_NUM_THREADS", cores)))
 
 
-def as_task(work: Callable[..., Outcome], *arguments: Any, share: int = 1) -> Outcome:
+def as_task(work: Callable[..., Outcome], *arguments: object, share: int = 1) -> Outcome:
     """Call `work` as one task among others: whatever it spreads keeps to `share` threads."""
     before, _state.share = getattr(_state, "share", None), share
     try:

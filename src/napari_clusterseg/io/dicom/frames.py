@@ -48,7 +48,7 @@ def numbers(value: Any, count: int = 1) -> Vector | None:
     return tuple(found.tolist()) if np.isfinite(found).all() else None
 
 
-def number(value: Any, default: float = 0.0) -> float:
+def number(value: object, default: float = 0.0) -> float:
     return (numbers(value) or (default,))[0]
 
 

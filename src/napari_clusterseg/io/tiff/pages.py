@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
@@ -21,7 +20,7 @@ class TiffSource:
     omexml: str | None = None  # from a companion file
     by_page: bool = False  # ignore what each page says of its own shape
 
-    def open(self) -> Any:
+    def open(self) -> tifffile.TiffFile:
         return tifffile.TiffFile(self.path, omexml=self.omexml, **({"is_shaped": False} if self.by_page else {}))
 
 
@@ -39,7 +38,9 @@ class TiffLevel(LazyArray):
     blank: int  # where a scanner left tiles out
 
     @classmethod
-    def of(cls, source: TiffSource, files: tuple[Path, ...], tiff: Any, series: int, level: int) -> "TiffLevel":
+    def of(
+        cls, source: TiffSource, files: tuple[Path, ...], tiff: tifffile.TiffFile, series: int, level: int
+    ) -> "TiffLevel":
         found = tiff.series[series].levels[level]
         page = found.keyframe
         sides = {"Y": page.tilelength or page.rowsperstrip, "X": page.tilewidth or page.imagewidth}
@@ -51,7 +52,7 @@ class TiffLevel(LazyArray):
         return cls(source, files, series, level, found.shape, found.dtype, tuple(chunks), 255 if is_slide else 0)
 
     @cached_property
-    def _pages(self) -> tuple[list[Any], str]:
+    def _pages(self) -> tuple[list[tifffile.TiffPage], str]:
         with self.source.open() as tiff:
             found = tiff.series[self.series].levels[self.level]
             pages = list(found)
@@ -70,7 +71,7 @@ class TiffLevel(LazyArray):
             self._read_plane(pages[page], plane, box[rows:], np.atleast_3d(out[index]))
         return out
 
-    def _read_plane(self, page: Any, plane: int, box: tuple[slice, ...], out: np.ndarray) -> None:
+    def _read_plane(self, page: tifffile.TiffPage, plane: int, box: tuple[slice, ...], out: np.ndarray) -> None:
         key, (rows, columns), samples = page.keyframe, box[:2], box[2] if len(box) > 2 else slice(None)
         if key.is_final and page.is_contiguous:
             dtype = self.dtype.newbyteorder(page.parent.byteorder)
@@ -94,11 +95,11 @@ class TiffLevel(LazyArray):
                 tile = key.decode(encoded, index, jpegtables=page.jpegtables, jpegheader=key.jpegheader)[0][0]
                 part[:] = tile[y - top :, x - left :, samples][: part.shape[0], : part.shape[1]]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_pages"}
 
 
-def can_read_in_parts(series: Any) -> bool:
+def can_read_in_parts(series: tifffile.TiffPageSeries) -> bool:
     page = series.keyframe
     in_rows = "YX" in series.axes and len(series.axes) - series.axes.index("X") <= 2
     plane = (page.imagelength, page.imagewidth)

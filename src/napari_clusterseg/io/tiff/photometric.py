@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage
 
 from ...core.image import Image
 from ...core.lazy import converted
@@ -17,7 +16,7 @@ _JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB, COM
 _INK_SET, _CMYK = 332, 1
 
 
-def as_shown(image: Image, tiff: Any, page: Any) -> Image:
+def as_shown(image: Image, tiff: TiffFile, page: TiffPage) -> Image:
     """In a microscope's file, a lookup table or an inverted grey is only a way to display measured values."""
     kind, channels = page.photometric, image.length("c") - image.alpha
     measured = tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk or tiff.is_fluoview
@@ -75,7 +74,7 @@ def _from_lab(samples: np.ndarray) -> np.ndarray:
     return lab2rgb(np.concatenate([100 * samples[..., :1], signed], -1))
 
 
-def _reference_range(page: Any) -> np.ndarray:
+def _reference_range(page: TiffPage) -> np.ndarray:
     """The codes, from 0 to 1, of no signal and of full signal in Y, Cb and Cr."""
     top = 2**page.bitspersample - 1
     if (fractions := page.tags.valueof("ReferenceBlackWhite")) is None:

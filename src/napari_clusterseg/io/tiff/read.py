@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
@@ -44,7 +43,7 @@ def series_in(path: Path) -> list[Series]:
         return _series_of(source, tiff)
 
 
-def _was_written_by_page(tiff: Any) -> bool:
+def _was_written_by_page(tiff: tifffile.TiffFile) -> bool:
     """Each call of tifffile's writer starts a series, also where a loop adds the planes of one stack."""
     kinds = {(series.kind, series.name, len(series), series.shape, series.dtype) for series in tiff.series}
     return len(tiff.series) > 1 and len(kinds) == 1 and kinds.pop()[:3] == ("shaped", "", 1)
@@ -66,7 +65,7 @@ def _of_companion(path: Path) -> list[Series]:
     return [replace(series, files=tuple(dict.fromkeys((path, *series.files)))) for series in found]
 
 
-def _series_of(source: TiffSource, tiff: Any, whole_set: bool = False) -> list[Series]:
+def _series_of(source: TiffSource, tiff: tifffile.TiffFile, whole_set: bool = False) -> list[Series]:
     """One file of a set gives only the images that it holds a part of."""
     described = ome.images_in(tiff.ome_metadata, source.path) if tiff.is_ome else []
     present = [image for image in described if any(map(Path.is_file, image.files))]
@@ -86,13 +85,13 @@ def _series_of(source: TiffSource, tiff: Any, whole_set: bool = False) -> list[S
     return found + [Series(partial(_refuse, image.files[0]), image.name, image.files) for image in absent]
 
 
-def _files_of(series: Any, path: Path) -> tuple[Path, ...]:
+def _files_of(series: tifffile.TiffPageSeries, path: Path) -> tuple[Path, ...]:
     if not series.is_multifile:
         return (path,)
     return tuple(sorted({path.parent / page.parent.filename for page in series if page is not None}))
 
 
-def _codes(series: Any) -> str:
+def _codes(series: tifffile.TiffPageSeries) -> str:
     """The axes. In LSM, P is a position and not a phase."""
     return series.axes.replace("P", "R") if series.kind == "lsm" else series.axes
 
@@ -137,7 +136,7 @@ def _read(
         return with_legend(as_shown(image, tiff, page), about and about.legend)
 
 
-def _check_whole(tiff: Any, series: Any) -> None:
+def _check_whole(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> None:
     """tifffile fills what is missing with zeros, or gives fewer planes, and only logs it."""
     pages = list(series) if series.kind in ("ome", "mmstack") else [series[len(series) - 1]]
     promised = (tiff.imagej_metadata or {}).get("images", 0) if series.kind != "ome" else 0

@@ -16,12 +16,12 @@ _PRINT_DOTS_PER_INCH = (1, 2.54, 72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 
 _NDPI_Z_OFFSET = 65424  # a tag, in nanometres
 
 
-def lengths_of(tiff: Any, series: Any) -> Lengths:
+def lengths_of(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> Lengths:
     """The first answer that gives a pixel's width."""
     return next((lengths for lengths in _answers(tiff, series) if lengths.get("x", (0,))[0]), {})
 
 
-def _answers(tiff: Any, series: Any) -> Iterator[Lengths]:
+def _answers(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> Iterator[Lengths]:
     page = series.keyframe
     if page.is_svs and (found := re.search(r"\|\s*MPP\s*=\s*([\d.,]+)", page.description)):
         yield {"x": (float(found[1].replace(",", ".")), "um")}
@@ -55,7 +55,7 @@ def _answers(tiff: Any, series: Any) -> Iterator[Lengths]:
     yield _resolution(page, tiff.imagej_metadata)
 
 
-def _resolution(page: Any, imagej: dict[str, Any] | None = None) -> Lengths:
+def _resolution(page: tifffile.TiffPage, imagej: dict[str, Any] | None = None) -> Lengths:
     """From the standard tags. Inches count only where ImageJ names them, and a print resolution never does."""
     imagej = imagej or {}
     unit, factor = ("um", 1e4) if page.resolutionunit == tifffile.RESUNIT.CENTIMETER else (None, 1.0)
@@ -71,7 +71,7 @@ def _resolution(page: Any, imagej: dict[str, Any] | None = None) -> Lengths:
     return sizes | {"z": (imagej.get("spacing"), imagej.get("zunit", unit))}
 
 
-def channel_names_of(tiff: Any, series: Any) -> tuple[str, ...]:
+def channel_names_of(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> tuple[str, ...]:
     if series.kind == "qpi":
         pages = [ElementTree.fromstring(page.description) for page in series]
         return tuple(page.findtext("Biomarker") or page.findtext("Name") or "" for page in pages)
@@ -80,7 +80,7 @@ def channel_names_of(tiff: Any, series: Any) -> tuple[str, ...]:
     return tuple((tiff.lsm_metadata or {}).get("ChannelColors", {}).get("ColorNames", ()))
 
 
-def is_picture_of_slide(tiff: Any, index: int) -> bool:
+def is_picture_of_slide(tiff: tifffile.TiffFile, index: int) -> bool:
     """Whether a series is only the slide's label, its overview or a thumbnail."""
     series = tiff.series[index]
     if series.kind == "scn":
@@ -93,7 +93,7 @@ def is_picture_of_slide(tiff: Any, index: int) -> bool:
     return series.name.lower().removesuffix(" image") in ("label", "macro", "overview", "thumbnail") and index > 0
 
 
-def _leica_images(tiff: Any) -> list[Element]:
+def _leica_images(tiff: tifffile.TiffFile) -> list[Element]:
     return ElementTree.fromstring(tiff.scn_metadata).findall("{*}collection/{*}image[{*}pixels]")
 
 

@@ -1,7 +1,6 @@
 """Labels as OME-TIFF, with their pixel size, a palette and the names of their classes."""
 
 from pathlib import Path
-from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -40,9 +39,9 @@ def deflated(values: np.ndarray) -> bytes:
     return bytes(imagecodecs.zlibng_encode(values.tobytes(), level=1))
 
 
-def appearance(labels: Image, factor: int = 1) -> dict[str, Any]:
+def appearance(labels: Image, factor: int = 1) -> dict[str, object]:
     """The palette and the resolution, for programs that do not read OME-XML. `factor` is a level's downsampling."""
-    options: dict[str, Any] = {"photometric": "minisblack"}
+    options: dict[str, object] = {"photometric": "minisblack"}
     if labels.dtype == np.uint8:
         options = {"photometric": "palette", "colormap": legend.palette_of(labels).T.astype(np.uint16) * 257}
     lengths = labels.along("yx", labels.spacing, 1.0) if labels.spacing else labels.plane_spacing
@@ -53,7 +52,7 @@ def appearance(labels: Image, factor: int = 1) -> dict[str, Any]:
     return options
 
 
-def ome_metadata(labels: Image) -> dict[str, Any]:
+def ome_metadata(labels: Image) -> dict[str, object]:
     if labels.unit not in _OME_UNITS and conversion(labels.unit, "um"):
         labels = in_unit(labels, "um")
     metadata: dict[str, object] = {

@@ -261,6 +261,7 @@ def final_labels(outcome: Outcome, result: Result, edits: Marks) -> Any:
 
 def _overlaid(result: Result, edits: Marks) -> Any:
     labels = result.labels
+    assert not isinstance(labels, np.ndarray)
     return labels.map_blocks(partial(_overlaid_block, result.image.label_axes, edits), meta=labels._meta)
 
 

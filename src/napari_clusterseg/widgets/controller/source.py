@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.arrays import Array
 from ...core.axes import arranged
 from ...core.cached import cached_property
 from ...core.geometry import on_grid
@@ -108,7 +109,7 @@ def _factors(image: Image, level_shape: tuple[int, ...]) -> np.ndarray:
     return np.array([image.length(axis) / lengths.get(axis, 1) for axis in "zyx"])
 
 
-def _sampled(data: object, axes: str, window: Window, factors: np.ndarray) -> np.ndarray:
+def _sampled(data: Array, axes: str, window: Window, factors: np.ndarray) -> np.ndarray:
     """One pixel of a level for each of the window's cells, as (z, y, x, channel), read in strips."""
     box = window.box
     ranges = map(np.arange, box.start, box.stop, window.box_step)

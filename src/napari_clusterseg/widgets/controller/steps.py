@@ -234,7 +234,7 @@ def _sorted_seeds(planner: Planner, key: str, model: Model, number: int, new: in
 
     def numbers(places: np.ndarray, before: np.ndarray) -> np.ndarray:
         where = tuple(np.clip(np.rint(places).astype(int), 0, np.subtract(work.shape, 1)).T)
-        found = np.asarray(labels.vindex[where] if source.is_large else labels[where])
+        found = np.asarray(labels[where] if isinstance(labels, np.ndarray) else labels.vindex[where])
         return np.where((before == number) & (found == new), new, before).astype(np.uint8)
 
     clicks, strokes = work.clicks, work.strokes
