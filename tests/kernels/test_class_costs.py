@@ -70,7 +70,7 @@ def test_cheapest_quantise_and_decided_equal_numpy(features):
     assert_array_equal(labels, features.argmin(axis=0) + 1)
     potts.quantise(features, 200.0, 40, costs)
     assert_allclose(costs, np.minimum((features - features.min(axis=0)) * 200, 40), atol=0.501)
-    potts.decided(costs, 40, labels)
+    potts.decided(costs, 40, np.zeros_like(labels), labels)
     assert_array_equal(labels, np.where((costs < 40).sum(axis=0) == 1, costs.argmin(axis=0) + 1, 0))
 
 

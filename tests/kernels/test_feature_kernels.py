@@ -101,7 +101,7 @@ def test_mean_shift_equals_following_each_pixel(rng, gaussian):
     dims, margin, band = np.array([1, 14, 15]), np.array([0, 2, 2]), 0.2
     features = np.vstack([rng.random((3, 210)), np.full(210, band), rng.uniform(0.5, 1, 210)]).astype("f4")
     runs, found = np.array([(15 * dy - 2, 0, dy, -2, 5) for dy in range(-2, 3)]), np.zeros((3, 210), "f4")
-    meanshift.seek_modes(features, runs, dims, margin, gaussian, 0.0, 3, 0.0, found)
+    meanshift.seek_modes(features, tuple(range(16)), runs, dims, margin, gaussian, 0.0, 3, 0.0, found)
     image, moves = features.reshape(5, 14, 15), np.mgrid[-2:3, -2:3].reshape(2, -1)
     for start in np.argwhere(np.ones((10, 11))) + 2:
         place, colour = start, image[:3, *start]

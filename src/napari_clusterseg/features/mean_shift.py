@@ -27,6 +27,7 @@ _COARSE_FROM = 6  # a window this wide loses nothing to a grid of every second p
 _NEARLY_SQUARE = 1.5  # the longest pixel, against the shortest, that such a grid suits
 _EXACT_TOLERANCE, _SHARING = 0.01, 0.5  # of the bandwidth
 _ROUNDS, _UNSETTLED = 20, 0.2  # the share of paths that may still be moving at the end
+_FEW_LANES = 8
 _NOISE_WIDTH = 1.25 / math.sqrt(1.4)  # 1.25 standard deviations, from the median step between pixels
 _CONTRAST_WIDTH = 0.3
 
@@ -70,7 +71,7 @@ class MeanShiftFilter(Frozen):
     grouping: float | None = Field(None, gt=0)
     min_size: int = Field(ge=1)
     exact: bool = False
-    tolerance: float = Field(0.2, gt=0)  # of the bandwidth; a path that moves less has settled
+    tolerance: float = Field(0.05, gt=0)  # of the bandwidth; a path that moves less has settled
     gaussian: bool = False
     max_iterations: int = Field(ge=1, le=10_000)
     pilot: Pilot | None = None
@@ -156,6 +157,7 @@ class PreSegmentation:
         factors = settings.factors(flat[:FILTERED])
         flat[3] = (bandwidth * factors) ** 2
         flat[4] *= factors ** -(min(FILTERED, len(self.tile.features)) + 2.0)
+        lanes = tuple(range(_FEW_LANES if settings.on_half_grid else SHORT))  # its rows are half as long
         margin = np.array([int(radius / length) for length in spacing])
         if settings.exact:
             tolerance, rounds, sharing = _EXACT_TOLERANCE, settings.max_iterations, 0.0
@@ -163,7 +165,7 @@ class PreSegmentation:
             tolerance, rounds, sharing = settings.tolerance, min(_ROUNDS, settings.max_iterations), _SHARING
         modes = flat[:FILTERED].copy()
         unsettled = seek_modes(
-            flat, window_runs(radius, spacing, dims), np.array(dims), margin, settings.gaussian,
+            flat, lanes, window_runs(radius, spacing, dims, len(lanes)), np.array(dims), margin, settings.gaussian,
             tolerance * bandwidth, rounds, sharing * bandwidth, modes,
         )  # fmt: skip
         self.has_converged = unsettled < _UNSETTLED
@@ -191,7 +193,7 @@ class PreSegmentation:
 
 
 @lru_cache(maxsize=32)
-def window_runs(radius: float, spacing: RelativeSpacing, dims: Extent) -> np.ndarray:
+def window_runs(radius: float, spacing: RelativeSpacing, dims: Extent, longest: int) -> np.ndarray:
     """A round window as runs along x: rows of (offset, dz, dy, dx, length)."""
     runs = []
     for dz, dy in product(*(range(-int(radius / length), int(radius / length) + 1) for length in spacing[:2])):
@@ -199,8 +201,8 @@ def window_runs(radius: float, spacing: RelativeSpacing, dims: Extent) -> np.nda
         if left >= 0:
             half = int(math.sqrt(left) / spacing[2])
             runs += [
-                ((dz * dims[1] + dy) * dims[2] + dx, dz, dy, dx, min(SHORT, half + 1 - dx))
-                for dx in range(-half, half + 1, SHORT)
+                ((dz * dims[1] + dy) * dims[2] + dx, dz, dy, dx, min(longest, half + 1 - dx))
+                for dx in range(-half, half + 1, longest)
             ]
     return np.array(runs, np.int32)
 

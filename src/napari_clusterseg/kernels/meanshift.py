@@ -3,13 +3,14 @@
 import numpy as np
 
 from .jit import kernel
-from .lanes import SHORT, exp, fill_short, total, where
-from .moves import load_short
+from .lanes import exp, total, where
+from .moves import load_as
 
 
 @kernel
 def seek_modes(
     features: np.ndarray,
+    lanes: tuple[int, ...],
     runs: np.ndarray,
     dims: np.ndarray,
     margin: np.ndarray,
@@ -22,11 +23,12 @@ def seek_modes(
     """Move each pixel to the mean of its like neighbours until it settles, and write the colour there.
 
     `features` holds three colours, each pixel's squared bandwidth, and its weight (0 where masked). The
-    window is `runs` of at most SHORT pixels, as (offset, dz, dy, dx, length), and its centre stays `margin`
+    window is `runs` of at most len(`lanes`) pixels, as (offset, dz, dy, dx, length), and its centre stays `margin`
     inside `dims`. A path that passes a pixel within `sharing` of its own colour shares that pixel's mode.
     Returns the share of the paths that were still moving after so many `rounds`.
     """
-    lane = load_short(np.arange(SHORT).astype(np.float32), 0)
+    lane = load_as(lanes, np.arange(len(lanes)).astype(np.float32), 0)
+    zeros = where(lane < 0, lane, 0)
     settled, path = np.zeros(features.shape[1], np.bool_), np.empty(rounds + 1, np.int64)
     paths = unsettled = 0
     for start_z in range(margin[0], dims[0] - margin[0]):
@@ -39,13 +41,13 @@ def seek_modes(
                 a, b, c = features[0, i], features[1, i], features[2, i]
                 path[0], steps = i, 1
                 for _ in range(rounds):
-                    mass = sum_a = sum_b = sum_c = sum_z = sum_y = sum_x = fill_short(np.float32(0))
+                    mass = sum_a = sum_b = sum_c = sum_z = sum_y = sum_x = zeros
                     for run in range(len(runs)):
                         j = i + runs[run, 0]
-                        da, db = load_short(features, (0, j)) - a, load_short(features, (1, j)) - b
-                        dc, band = load_short(features, (2, j)) - c, load_short(features, (3, j))
+                        da, db = load_as(lanes, features, (0, j)) - a, load_as(lanes, features, (1, j)) - b
+                        dc, band = load_as(lanes, features, (2, j)) - c, load_as(lanes, features, (3, j))
                         squares = da * da + db * db + dc * dc
-                        weight = where(lane < runs[run, 4], load_short(features, (4, j)), 0)
+                        weight = where(lane < runs[run, 4], load_as(lanes, features, (4, j)), 0)
                         weight = weight * exp(squares * -2 / band) if gaussian else where(squares <= band, weight, 0)
                         mass += weight
                         sum_a, sum_b, sum_c = sum_a + weight * da, sum_b + weight * db, sum_c + weight * dc

@@ -116,6 +116,17 @@ load_thirds = _loader(WIDTH, every=3)
 
 
 @intrinsic
+def load_as(_: Any, width: Any, array: Any, index: Any) -> Any:
+    """As many lanes as the tuple `width` is long, so that one kernel can be compiled for several."""
+    lanes = Lanes(array.dtype, len(width))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load(context, builder, lanes(array, index), arguments[1:])
+
+    return (lanes(width, array, index), generate) if array.layout == "C" else None
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes, converted to the array's type."""
     return (types.void(array, index, value), _store) if array.layout == "C" else None

@@ -19,7 +19,7 @@ from .base import FINAL, FitResult
 from .region_sample import Description, RegionSample, suited
 from .regional import RegionalMethod, region_palette
 
-_PHOTOGRAPH_RADIUS = 9
+_PHOTOGRAPH_RADIUS, _PHOTOGRAPH_TOLERANCE = 9, 0.2
 
 
 class MeanShift(RegionalMethod):
@@ -62,7 +62,7 @@ class MeanShift(RegionalMethod):
 
     def mean_shift_filter(self, data: TrainingData) -> MeanShiftFilter:
         radius = _PHOTOGRAPH_RADIUS if self.connected and not data.sampler.is_3d else None
-        return MeanShiftFilter(
+        mean_shift = MeanShiftFilter(
             bandwidth=self._bandwidth(data),
             radius=self.spatial_radius or radius,
             grouping=self.grouping,
@@ -71,6 +71,7 @@ class MeanShift(RegionalMethod):
             max_iterations=self.max_iterations,
             on_half_grid=not (self.connected or self.exact),
         )
+        return mean_shift.replace(tolerance=_PHOTOGRAPH_TOLERANCE) if self.connected else mean_shift
 
     def _bandwidth(self, data: TrainingData) -> float:
         in_luv = is_luv(data)

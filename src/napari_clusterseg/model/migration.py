@@ -3,7 +3,7 @@
 from typing import Any
 
 Fields = dict[str, Any]
-_SMALLEST_REGION, _TOLERANCE = 20, 0.05
+_SMALLEST_REGION = 20
 _AS_IN_FORMAT_1 = {"spectral-affinity": {"graph": "pixels"}, "incomplete-kmeans": {"keep_decided": False}}
 
 
@@ -99,7 +99,6 @@ def _filter(clusters: Fields, method: Fields) -> Fields:
     return {
         "bandwidth": clusters["bandwidth"],
         "radius": method["spatial_radius"],
-        "tolerance": _TOLERANCE,
         "min_size": method["min_size"] or _SMALLEST_REGION,
         "gaussian": method.get("kernel") == "gaussian",
         "pilot": pilot if clusters["pilot"] else None,
