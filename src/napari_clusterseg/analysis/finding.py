@@ -109,7 +109,7 @@ def _notes(splitter: Splitter, diameter: float | None, specks: int, image: Image
             Note("The objects are long and thin, so they were left whole. Give a diameter to split.", "choice")
         )
     if specks:
-        notes.append(Note(f"Dropped {specks:,} speck{'s' * (specks > 1)}.", "count"))
+        notes.append(Note(f"Dropped {specks:,} {'specks' if specks > 1 else 'speck'}.", "count"))
     return tuple(notes)
 
 

@@ -24,6 +24,8 @@ _LEAST_CONTRAST = 0.5  # deviations between the inside and the surroundings, for
 _CLEAR = 2.0  # and for it to tell where objects end
 _LEAST_GLOW = 0.002  # a smaller share of the class is not worth trimming off
 _MOST_PIXELS = 10_000  # of each side, to fit the signal on
+_SETTLED = 1.1  # a closing that widens objects by less than this is the last
+_LEAST_PIXELS, _SHRINKAGE = 10, 0.01  # of each side, for a signal; the share added to each channel's variance
 
 
 def splitter_for(
@@ -99,7 +101,7 @@ def _grown(splitter: Splitter, views: Sequence[View]) -> Splitter:
     for _ in range(_MOST_CLOSINGS):
         masks = map(replace(splitter, diameter=diameter).mask, views)
         before, diameter = diameter, _Shapes.of(masks, splitter.relative_spacing).diameter
-        if diameter < 1.1 * before:
+        if diameter < _SETTLED * before:
             break
     return replace(splitter, diameter=diameter)
 
@@ -116,11 +118,11 @@ def _signal(views: Sequence[View], depths: Sequence[np.ndarray]) -> Signal | Non
     numbers = np.unique(np.concatenate([view.classes[view.inside][::16] for view in views]))
     for number in numbers:
         masks = [(depth > middle) & (view.classes == number) for view, depth in zip(views, depths, strict=True)]
-        if min(len(deep := _sample(masks, views)), len(rim), len(around)) < 10:
+        if min(len(deep := _sample(masks, views)), len(rim), len(around)) < _LEAST_PIXELS:
             return None
         other = rim if len(numbers) == 1 else around  # the rim of several classes is mostly one of them
         scatter = np.atleast_2d(np.cov(deep.T) + np.cov(other.T))
-        weights = np.linalg.pinv(scatter + 0.01 * np.diag(scatter.diagonal())) @ (
+        weights = np.linalg.pinv(scatter + _SHRINKAGE * np.diag(scatter.diagonal())) @ (
             deep.mean(axis=0) - other.mean(axis=0)
         )
         within, without = deep @ weights, around @ weights

@@ -31,6 +31,7 @@ _VIEW = {2: 2**18, 3: 2**21}  # pixels in each view, of a plane and of a volume
 _ENOUGH = {2: 2**16, 3: 2**17}  # pixels of the class in all views
 _MOST_VIEWS, _MOST_PROBES = 6, 64
 _ACROSS = 3  # diameters that a view must span
+_LARGEST_VIEW = 2**23  # pixels, past which a view grows no further for that
 
 
 class Survey(NamedTuple):
@@ -101,7 +102,7 @@ class Finder:
             splitter = splitter_for(views, masked.relative_spacing, diameter, by_signal)
             sides = zip(views[0].inside.shape, masked.shape, masked.relative_spacing, strict=True)
             span = min((side * step for side, whole, step in sides if side < whole), default=math.inf)
-            if span >= _ACROSS * (splitter.diameter or 0) or pixels >= 2**23:
+            if span >= _ACROSS * (splitter.diameter or 0) or pixels >= _LARGEST_VIEW:
                 return replace(self, splitter=splitter)
             pixels *= 2**dimensions
         return self

@@ -29,6 +29,10 @@ _TINT = 0.03  # glass differs by less than this share between channels, where it
 _GAP = 0.004  # of the image's width: gaps up to twice as wide are closed
 _DUST = 2e-5  # of the image: smaller pieces are dropped
 _LUMEN = 2e-3  # of the image: smaller holes in tissue are filled
+_CLEAREST = 0.97  # the quantile of brightness from which pixels are surely glass
+_BRIGHT_GLASS = 0.8  # of the padding's value, that glass beside it reaches
+_SHADING_POINTS, _SHADING_ROUNDS = 20_000, 8
+_STIFFNESS = 1e-3  # keeps the shading flat where little glass is seen
 
 
 def find_tissue(image: Pixels, *, job: Job | None = None) -> Image:
@@ -139,7 +143,7 @@ def _on_glass(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     grey = pixels.mean(axis=-1)
     lit = _without_white_padding(pixels, grey, valid)
     smooth = ndimage.uniform_filter(np.where(lit, grey, 0), (1, 3, 3))
-    seed = lit & (smooth >= np.quantile(smooth[lit], 0.97))
+    seed = lit & (smooth >= np.quantile(smooth[lit], _CLEAREST))
     absorbed = np.where(valid[..., None], 1 - pixels / np.maximum(np.median(pixels[seed], axis=0), 1e-6), 0)
     # Noise would hide pale tissue. A Gaussian of σ pixels leaves 1 / (3.5 σ) of it.
     noise = np.median(np.abs(absorbed - np.roll(absorbed, 1, axis=2))[seed])
@@ -156,18 +160,18 @@ def _without_white_padding(pixels: np.ndarray, grey: np.ndarray, valid: np.ndarr
     if not 0 < np.count_nonzero(rest) < (1 - _PADDING) * np.count_nonzero(valid):
         return valid
     brightest = np.median(pixels[rest & (grey >= np.quantile(grey[rest], 0.9))], axis=0)
-    return rest if np.ptp(brightest) < _TINT * top and brightest.mean() > 0.8 * top else valid
+    return rest if np.ptp(brightest) < _TINT * top and brightest.mean() > _BRIGHT_GLASS * top else valid
 
 
 def _shading(absorbed: np.ndarray, lit: np.ndarray) -> np.ndarray:
     """What the glass itself absorbs: a quadratic surface that spreads from 0 to all the pixels that lie near it."""
     y, x = np.ix_(*(np.linspace(-1, 1, side, dtype=np.float32) for side in lit.shape[1:]))
     terms = np.stack(np.broadcast_arrays(np.float32(1), y, x, y * y, y * x, x * x), axis=-1)
-    picks = np.unravel_index(np.random.default_rng(0).choice(np.flatnonzero(lit), 20_000), lit.shape)
+    picks = np.unravel_index(np.random.default_rng(0).choice(np.flatnonzero(lit), _SHADING_POINTS), lit.shape)
     basis, sample, weights = terms[picks[1:]], absorbed[picks], np.zeros((terms.shape[-1], absorbed.shape[-1]))
-    for _ in range(8):
+    for _ in range(_SHADING_ROUNDS):
         near = (np.abs(sample - basis @ weights) < _FAINTEST_STAIN).all(axis=1)
-        stiffness = np.diag([1e-6, *[1e-3 * near.sum() + 1e-6] * 5])
+        stiffness = np.diag([1e-6, *[_STIFFNESS * near.sum() + 1e-6] * 5])
         weights = np.linalg.solve(basis[near].T @ basis[near] + stiffness, basis[near].T @ sample[near])
     return terms @ weights.astype(np.float32)
 

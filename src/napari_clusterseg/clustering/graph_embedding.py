@@ -20,7 +20,7 @@ def graph_eigenvectors(points: WeightedPoints, contacts: np.ndarray, weight: flo
     reach = np.sort(squares, axis=1)[:, min(_NEIGHBOURS, points.count // 4 + 1, points.count - 1)] + 1e-12
     # Each point's scale is the distance to its last neighbour (Zelnik-Manor and Perona, 2004).
     scaled = squares / np.sqrt(np.outer(reach, reach))
-    near = np.exp(-scaled) * ((squares <= reach) | (squares <= reach[:, None])) * shares
+    near = np.where((squares <= reach) | (squares <= reach[:, None]), np.exp(-scaled), 0) * shares
     near *= (shares / near.sum(axis=1))[:, None]
     affinities = (near + near.T) / 2 + weight * contacts / (contacts.sum() or 1) + _EVERYONE * np.outer(shares, shares)
     degrees = affinities.sum(axis=1)

@@ -13,6 +13,10 @@ from ..kernels.spectral import embed
 from ..tiling.grid import Extent
 from .points import WeightedPoints, squared_distances
 
+# An eigenvalue of the landmarks' matrix is kept above this share of the first, or of the second where that is faint.
+_OF_FIRST, _OF_SECOND, _ROUNDING = 1e-4, 1e-2, 1e-10
+_LEAST_DEGREE = 1e-3  # of the median, so that a lone point does not become an eigenvector
+
 
 @one_blas_thread()
 def nystroem(points: WeightedPoints, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -23,11 +27,11 @@ def nystroem(points: WeightedPoints, landmarks: np.ndarray) -> tuple[np.ndarray,
     """
     landmarks = landmarks.astype(float)
     values, vectors = np.linalg.eigh(np.exp(-squared_distances(landmarks.T, landmarks)))
-    kept = values > min(1e-4 * values[-1], max(1e-2 * values[-2:][0], 1e-10 * values[-1]))
+    kept = values > min(_OF_FIRST * values[-1], max(_OF_SECOND * values[-2:][0], _ROUNDING * values[-1]))
     whiten = vectors[:, kept] / np.sqrt(values[kept])
     factors = np.exp(-squared_distances(points.features, landmarks)).T @ whiten
     degrees = factors @ (points.weights @ factors)
-    factors *= np.sqrt(points.weights / np.maximum(degrees, 1e-3 * np.median(degrees) + 1e-30))[:, None]
+    factors *= np.sqrt(points.weights / np.maximum(degrees, _LEAST_DEGREE * np.median(degrees) + 1e-30))[:, None]
     eigenvalues, rotation = np.linalg.eigh(factors.T @ factors)
     eigenvalues = np.clip(eigenvalues[::-1], 1e-12, 1)
     return eigenvalues, whiten @ rotation[:, ::-1] / np.sqrt(eigenvalues)

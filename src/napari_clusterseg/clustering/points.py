@@ -9,7 +9,7 @@ from ..kernels import nearest as nearest_kernel
 from ..kernels.sums import add_up
 
 _DRAWS = np.random.default_rng(0).random((8, 256))
-_BINS = {1: 128, 2: 40, 3: 20}
+_BINS, _FEWEST_BINS = {1: 128, 2: 40, 3: 20}, 10  # along each feature, by the count of features
 _FEW_FEATURES = 16  # of more, distances come from a product of matrices, which is quicker and less exact
 _CLOSE_ENOUGH = 2e-3  # the relative fall in squared error at which a start is judged
 
@@ -34,7 +34,7 @@ class WeightedPoints(NamedTuple):
     def side(self, bins: int | None = None) -> float:
         """The side of a cubic cell that cuts the widest feature into `bins`."""
         widest = float((self.features.max(axis=1) - self.features.min(axis=1)).max())
-        return widest / (bins or _BINS.get(len(self.features), 10)) or 1.0
+        return widest / (bins or _BINS.get(len(self.features), _FEWEST_BINS)) or 1.0
 
     def binned(self, side: float | None = None) -> "WeightedPoints":
         """The occupied cells of a histogram, each at the mean of its points."""

@@ -91,7 +91,7 @@ class Regions:
         return len(self.names)
 
     def __repr__(self) -> str:
-        return f"Regions({', '.join(map(repr, self.names[:8]))}{', ...' * (len(self) > 8)})"
+        return f"Regions({', '.join(map(repr, self.names[:8]))}{', ...' if len(self) > 8 else ''})"
 
     def polygons(self) -> list[tuple[str, np.ndarray]]:
         """The outer outline of each part of each shape, as its region's name and (y, x) vertices in pixels."""

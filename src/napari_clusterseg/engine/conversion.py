@@ -16,6 +16,7 @@ _OVERSHOOT = 0.5  # how far filtering may take floats past 0 and past white
 _SURELY_16_BITS = 2**14  # no camera of fewer bits gives more
 _SAME_BRIGHTNESS = 1.5  # the most that one picture's highest value differs between two samples of it
 _SAME_SCALE = 16  # values of one type that differ by less are taken to be a brighter or a dimmer field
+_NEARLY_WHOLE = 0.003  # float32 holds a fraction of 65,535 about so closely
 _DARK, _BRIGHT = 0.01, 0.8  # the landmarks: a share of the pixels, and a share of the light above that
 _QUANTILES = np.linspace(0.1, 0.98, 12)
 _OTHER_GAIN, _SAME_SHAPE, _SOME_CONTRAST = 1.25, 0.15, 1.3  # see `gain_between`
@@ -61,7 +62,7 @@ def scale_of(dtype: np.dtype, values: np.ndarray) -> ValueScale:
 
 
 def _are_whole(values: np.ndarray) -> bool:
-    return bool((np.abs(values - np.rint(values)) < 0.003).all())
+    return bool((np.abs(values - np.rint(values)) < _NEARLY_WHOLE).all())
 
 
 def gain_onto(wanted: ValueScale, given: ValueScale) -> float:

@@ -7,6 +7,8 @@ from ..model.model import Model
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 
+_CONTRAST = (0.2, 99.8)  # the percentiles shown as black and as white
+
 
 def middle_plane(masked: MaskedImage, side: int) -> Box:
     """Of the first frame. Of a plane that is wider than `side`, the middle."""
@@ -20,7 +22,7 @@ def as_rgb(pixels: np.ndarray, colour: bool) -> np.ndarray:
     if colour and pixels.dtype == np.uint8:
         return pixels
     values = np.nan_to_num(pixels if colour else pixels.mean(axis=-1, keepdims=True), posinf=0, neginf=0)
-    low, high = np.percentile(values[::2, ::2].astype(float), (0.2, 99.8))
+    low, high = np.percentile(values[::2, ::2].astype(float), _CONTRAST)
     stretched = np.clip((values - low) * (255 / (high - low or 1)), 0, 255).astype(np.uint8)
     return np.broadcast_to(stretched, (*pixels.shape[:2], 3))
 

@@ -15,7 +15,7 @@ from .predictor import TilePredictor
 
 _MOST_TILES = 16  # of a larger image, only so many are looked at
 _DOUBT_SCALE = 6.0  # pixels, over which doubt is averaged: a click does more in a wide doubtful area than on a border
-_CLEAR_OF_SEEDS = 8  # pixels
+_CLEAR_OF_SEEDS, _NEAR_A_SEED = 8, 0.1  # within so many pixels of a seed, doubt counts for so much
 _POINTS = 4000
 
 
@@ -42,7 +42,9 @@ def least_sure(predictor: TilePredictor, job: Job) -> np.ndarray:
         wide = ndimage.gaussian_filter(core, _DOUBT_SCALE / lengths, truncate=2) * np.sqrt(core)
         for place in predictor.seeds.where[predictor.seeds.inside(box)][:_POINTS, 1:] if predictor.seeds else ():
             reach = (_CLEAR_OF_SEEDS / lengths).astype(int)
-            wide[tuple(map(slice, np.maximum(place - box.start - reach, 0), place - box.start + reach + 1))] *= 0.1
+            wide[tuple(map(slice, np.maximum(place - box.start - reach, 0), place - box.start + reach + 1))] *= (
+                _NEAR_A_SEED
+            )
         wide[tile.batch.core(outputs[FINAL]())[0] == 0] = -1
         return float(wide.max()), [box.frame, *np.add(np.unravel_index(wide.argmax(), wide.shape), box.start).tolist()]
 
@@ -52,7 +54,7 @@ def least_sure(predictor: TilePredictor, job: Job) -> np.ndarray:
 def feature_sample(predictor: TilePredictor, job: Job) -> FeatureSample:
     boxes, classifier = _some_tiles(predictor, job), predictor.classifier
 
-    def look(box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def sample_in(box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         tile = predictor.tile(box, predictor.masked)
         index = lattice(tile.batch, tile.valid, _POINTS // len(boxes))
         is_seed = np.zeros(len(index), bool)
@@ -64,7 +66,7 @@ def feature_sample(predictor: TilePredictor, job: Job) -> FeatureSample:
         features = classifier.scaled(features) if isinstance(classifier, KernelClassifier) else features
         return features.T, predictor.outputs(tile)[FINAL]()[index], is_seed
 
-    features, classes, is_seed = map(np.concatenate, zip(*parallel_map(look, boxes, job), strict=True))
+    features, classes, is_seed = map(np.concatenate, zip(*parallel_map(sample_in, boxes, job), strict=True))
     features, classes, is_seed = features[classes > 0], classes[classes > 0], is_seed[classes > 0]
     if features.shape[1] > 2 and len(features) > 1:
         features = features @ np.linalg.eigh(np.cov(features.T))[1][:, :-3:-1]

@@ -141,7 +141,9 @@ def _like(image: Pixels, segmented: Image) -> Image:
     if matrix is not None and ((matrix != np.eye(4)).any() or given.label_shape != segmented.label_shape):
         return as_image(on_grid(given, segmented, "image to measure", linear=True))
     axes = segmented.axes if array.ndim == len(segmented.axes) else given.axes or segmented.label_axes
-    found = as_image(image, axes + "c" * (array.ndim > len(axes)), None if given.spacing else segmented.spacing)
+    found = as_image(
+        image, axes + "c" if array.ndim > len(axes) else axes, None if given.spacing else segmented.spacing
+    )
     if found.label_shape != segmented.label_shape:
         raise ValueError(f"The image has shape {array.shape}, but the labels have {segmented.label_shape}.")
     return found if found.unit or given.spacing else replace(found, unit=segmented.unit)

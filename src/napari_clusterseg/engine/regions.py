@@ -26,7 +26,7 @@ from .predictor import TilePredictor
 
 Found = TypeVar("Found")
 _CUT = 0.1  # merging stops at this cost for each pixel and unit of mean gradient
-_LARGEST_SCENE = 2**18  # pixels; a larger image holds more things, and not only larger ones
+_LARGEST_FIELD = 2**18  # pixels; a larger image holds more things, and not only larger ones
 _GAP, _LEAST_COST = 8, 1000  # a clear jump in cost; the number of pixels whose cut price is too low to jump from
 
 
@@ -76,24 +76,24 @@ def _describe(
     return borders_of(pieces, regions, batch.halo, features[-1].reshape(pieces.shape)), table
 
 
-def _survey_block(
-    predictor: TilePredictor, look: Callable[[FeatureTile], Found], job: Job, title: str, block: Box
+def _measure_block(
+    predictor: TilePredictor, measure: Callable[[FeatureTile], Found], job: Job, title: str, block: Box
 ) -> list[tuple[Box, Found]]:
     source = predictor.source(block)
-    return parallel_map(lambda box: (box, look(predictor.tile(box, source))), predictor.tiles(block), job, title)
+    return parallel_map(lambda box: (box, measure(predictor.tile(box, source))), predictor.tiles(block), job, title)
 
 
-def _survey(
-    predictor: TilePredictor, look: Callable[[FeatureTile], Found], take: Callable[[Box, Found], None], job: Job
+def _over_tiles(
+    predictor: TilePredictor, measure: Callable[[FeatureTile], Found], take: Callable[[Box, Found], None], job: Job
 ) -> None:
-    """`look` at every tile, and `take` what it found."""
+    """`measure` every tile, and `take` what it found."""
 
     def take_each(_: Box, found: list[tuple[Box, Found]]) -> None:
         for pair in found:
             take(*pair)
 
     masked = predictor.masked
-    work = partial(_survey_block, predictor, look, job, "Filtering" if len(masked.grid.blocks()) == 1 else "")
+    work = partial(_measure_block, predictor, measure, job, "Filtering" if len(masked.grid.blocks()) == 1 else "")
     over_blocks(work, masked.grid, take_each, job, "Filtering", masked.lazy)
 
 
@@ -105,7 +105,7 @@ def number_regions(predictor: TilePredictor, names: Sequence[str], job: Job) -> 
         for stitcher, tile_borders in zip(stitchers, all_borders, strict=True):
             stitcher.add(box, tile_borders)
 
-    _survey(predictor, partial(_borders_of, predictor, names), take, job)
+    _over_tiles(predictor, partial(_borders_of, predictor, names), take, job)
     return [stitcher.finish()[0].compact() for stitcher in stitchers]
 
 
@@ -118,7 +118,7 @@ def _described(
         tile_borders, tables[box] = found
         stitcher.add(box, tile_borders)
 
-    _survey(predictor, partial(_describe, predictor, name, palette), take, job)
+    _over_tiles(predictor, partial(_describe, predictor, name, palette), take, job)
     return *stitcher.finish(), dict(sorted(tables.items()))
 
 
@@ -201,4 +201,4 @@ def _merges_to_make(costs: np.ndarray, pixels: float, gradient: float) -> int:
     """Those before the first that is too costly, or that costs far more than all before it."""
     per_pixel = _CUT * gradient / max(pixels, 1)
     before = np.maximum.accumulate(np.append(_LEAST_COST * per_pixel, costs))[:-1]
-    return int(np.append((costs > per_pixel * min(pixels, _LARGEST_SCENE)) | (costs > _GAP * before), True).argmax())
+    return int(np.append((costs > per_pixel * min(pixels, _LARGEST_FIELD)) | (costs > _GAP * before), True).argmax())

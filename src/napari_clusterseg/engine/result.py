@@ -99,7 +99,7 @@ class Result:
         tree = tree or RegionTree.grow(predictor, region_palette(fit.fitted.sample), job)
         regions, counts = tree.cut(method.n_classes)
         if method.n_classes is None:
-            job.note(f"Found {max(counts)} region{'s' * (max(counts) != 1)}.", "count")
+            job.note(f"Found {max(counts)} {'region' if max(counts) == 1 else 'regions'}.", "count")
         elif max(counts) > method.n_classes:
             job.note(f"The mask has {max(counts)} separate parts, and no region spans two.")
         elif (fewest := min(filter(None, counts))) < method.n_classes:

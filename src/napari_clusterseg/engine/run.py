@@ -186,10 +186,10 @@ def fit(
     seeds = [None] * len(images) if seeds is None else list(seeds)
     if not images or len(masks) != len(images) or len(seeds) != len(images):
         raise ValueError(f"Give at least one image, and a mask and seeds (or None) for each of the {len(images)}.")
-    pool = MultiImageFitter(_method_of(method), len(images), job or Job())
+    fitter = MultiImageFitter(_method_of(method), len(images), job or Job())
     for image, mask, given in zip(images, masks, seeds, strict=True):
-        pool.add(MaskedImage.of(image, axes, spacing, mask), given)
-    return pool.model()
+        fitter.add(MaskedImage.of(image, axes, spacing, mask), given)
+    return fitter.model()
 
 
 def _method_of(plan: Method | Model) -> Method:

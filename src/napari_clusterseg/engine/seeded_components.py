@@ -32,13 +32,13 @@ def joined_to_seeds(predictor: TilePredictor, job: Job) -> TilePredictor:
     unedited = replace(predictor, model=model.replace(edits=(), cleanup=(), classes=classes))
     for frame in np.unique(seeds.where[:, 0]).tolist():
         tiles = [tile for block in masked.grid.blocks() if block.frame == frame for tile in predictor.tiles(block)]
-        parts = assemble(partial(_survey, unedited), tiles, masked.whole(frame), 1, job, "Joining")
+        parts = assemble(partial(_labels_and_typical, unedited), tiles, masked.whole(frame), 1, job, "Joining")
         here = seeds.only(seeds.where[:, 0] == frame)
         frames[frame] = _joined(parts[FINAL][0], parts["typical"][0], here.where[:, 1:], here.numbers)
     return replace(predictor, settled=frames)
 
 
-def _survey(predictor: TilePredictor, box: Box) -> Parts:
+def _labels_and_typical(predictor: TilePredictor, box: Box) -> Parts:
     """The labels, and whether each pixel looks like the seeds of its class."""
     tile, local, bank = predictor.tile(box, predictor.masked), predictor.local, predictor.extractor.find(FilterBank)
     labels, is_typical = predictor.outputs(tile)[FINAL](), np.ones(tile.batch.size, bool)

@@ -15,6 +15,10 @@ _POWERS = np.array([(z, y, x) for z in range(3) for y in range(3) for x in range
 _POINTS, _LEAST_POINTS = 1024, 256
 _WIDEST = 2.0  # the field stays within e to this power of its mean
 _BIN = 0.03  # of the histogram of log brightness
+_DARKEST = 0.02  # of the brightest value; darker ones count as this, since their logarithm is all noise
+_LEAST_SEEN = 0.05  # the standard deviation of a term, under which its axis is too little seen to bend along
+_LEVELS = (1, 2, 3, 5)  # counts that a field is tried with
+_MIDDLE = (16, 512, 512)  # how far from the centre of a frame its bleaching is measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +59,16 @@ def estimate_field(brightness: np.ndarray, batch: PatchBatch, index: np.ndarray)
     if len(brightness) < _LEAST_POINTS or brightness.max() <= 0:
         return EVEN
     chosen = np.arange(_POINTS) * len(brightness) // _POINTS
-    values = np.maximum(brightness[chosen] / brightness.max(), np.float32(0.02))
+    values = np.maximum(brightness[chosen] / brightness.max(), np.float32(_DARKEST))
     axes = _centred(batch.locate(index[chosen])[:, 1:].T, np.array(batch.frame_shape)[:, None])
     powers = np.stack([np.ones_like(axes), axes, axes * axes])
     basis = powers[_POWERS[:, 0], 0] * powers[_POWERS[:, 1], 1] * powers[_POWERS[:, 2], 2]
     means = basis.mean(axis=1)
     basis -= means[:, None]
-    basis[basis.std(axis=1) < 0.05] = 0  # an axis too short, or too little seen, to bend along
+    basis[basis.std(axis=1) < _LEAST_SEEN] = 0
     low, high = np.sort(values)[[_POINTS // 50, -_POINTS // 50]]
-    trials = np.zeros((5, len(_POWERS)), np.float32)
-    for terms, count in zip(trials[1:], (1, 2, 3, 5), strict=True):
+    trials = np.zeros((len(_LEVELS) + 1, len(_POWERS)), np.float32)
+    for terms, count in zip(trials[1:], _LEVELS, strict=True):
         levels = low + (high - low) * np.arange(0.5, count, dtype=np.float32) / count
         fit_field(values, basis, levels, 4 + 4 * count, terms)
     fields = np.einsum("ft,tn->fn", trials, basis)
@@ -87,7 +91,7 @@ def frame_gains(masked: MaskedImage, job: Job) -> np.ndarray:
     means = np.ones(masked.frames)
     for frame in range(masked.frames):
         job.report("Measuring bleaching", frame / masked.frames)
-        _, pixels, mask = masked.read(Box(frame, middle, middle).grown((16, 512, 512)))
+        _, pixels, mask = masked.read(Box(frame, middle, middle).grown(_MIDDLE))
         values = pixels if mask is None else pixels[mask]
         values = values[np.isfinite(values)]
         means[frame] = values.mean(dtype=float) if values.size else 0

@@ -55,7 +55,7 @@ def write_geojson(path: Path, labels: Field | Objects, job: Job) -> None:
     features = _objects(labels, job) if isinstance(labels, Objects) else _classes(labels, job)
     with written_whole(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[')
-        file.writelines(("," * (index > 0) + "\n" + feature) for index, feature in enumerate(features))
+        file.writelines((",\n" if index else "\n") + feature for index, feature in enumerate(features))
         file.write("\n]}\n")
 
 

@@ -10,7 +10,7 @@ def choose_steps(usable: np.ndarray, index: np.ndarray, offsets: np.ndarray, ste
     """For each axis and point, the step to a usable neighbour: forwards, else backwards, else 0."""
     for axis, offset in enumerate(offsets):
         for point, i in enumerate(index):
-            steps[axis, point] = offset if usable[i + offset] else -offset * usable[i - offset]
+            steps[axis, point] = offset if usable[i + offset] else -offset if usable[i - offset] else 0
 
 
 @kernel

@@ -8,6 +8,8 @@ from .jit import kernel
 from .lanes import SHORT, fill_short, total
 from .moves import load_short
 
+_MANY_NEIGHBOURS, _GROWN = 200, 1.05  # a region with so many is priced anew only once it has grown by this factor
+
 
 @kernel
 def _ward_cost(means: np.ndarray, sizes: np.ndarray, a: int, b: int) -> float:
@@ -102,7 +104,7 @@ def merge_neighbours(
         degrees[a] += degrees[b] - 2
         moved = _move_borders(a, b, ends, borders, gone, heads, nexts, degrees)
         # A background with thousands of neighbours is priced anew only once it has grown, or this is quadratic.
-        if degrees[a] < 200 or regions[a, 0] > 1.05 * priced_at[a]:
+        if degrees[a] < _MANY_NEIGHBOURS or regions[a, 0] > _GROWN * priced_at[a]:
             moved, priced_at[a] = len(ends), regions[a, 0]
         end = heads[a]
         while end >= 0 and moved:

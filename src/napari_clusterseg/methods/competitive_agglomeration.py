@@ -29,6 +29,7 @@ from .unseeded_classes import rest_examples
 
 _ROUNDS, _SMALLEST_SHARE, _MERGE_DISTANCE = 30, 0.03, 0.05
 _PAPER_SMALLEST_SHARE, _PAPER_MERGE_DISTANCE = 0.005, 0.001
+_START_ROUNDS = 10  # of k-means
 
 
 class CompetitiveAgglomeration(Method):
@@ -98,7 +99,9 @@ class CompetitiveAgglomeration(Method):
         sample, cells, count = data.sample, histogram(data.sample), self._starting_count()
         points = cells.sqrt_weighted() if self.refine else cells
         # With no competition to clear away a poor start, the start has to be good.
-        initial = points.quantised(count, rounds=1) if self.competition else points.best_centres(count, 10)[0]
+        initial = (
+            points.quantised(count, rounds=1) if self.competition else points.best_centres(count, _START_ROUNDS)[0]
+        )
         wanted = self.n_classes or count_classes(data)
         outcome = replace(self.contest, fewest=wanted if self.refine else 1).run(points, initial)
         self.note_if_unconverged(outcome.converged or (self.refine and self.max_iterations >= _ROUNDS), job)

@@ -20,6 +20,7 @@ from .centre_fitting import converge, histogram, with_rims
 
 _WINDOW_RADIUS = 4
 _SHARE_TO_KEEP = 30 / 81
+_STILL = 1e-5  # centres that move by less have converged
 
 
 class IncompleteKMeans(Method):
@@ -68,7 +69,7 @@ class IncompleteKMeans(Method):
             for number in np.unique(decided[decided > 0]):
                 members = decided == number
                 centres[number - 1] = np.average(cells.features[:, members], axis=1, weights=cells.weights[members])
-            if np.abs(centres - before).max() < 1e-5:
+            if np.abs(centres - before).max() < _STILL:
                 return centres, True
         return centres, False
 
@@ -114,7 +115,7 @@ def in_one_box(features: np.ndarray, centres: np.ndarray, rule: str) -> np.ndarr
         inside = (np.abs(features - centre[:, None]) <= radius).all(axis=0)
         boxes += inside
         number[inside] = index + 1
-    return number * (boxes == 1)
+    return np.where(boxes == 1, number, 0)
 
 
 def window_vote(labels: np.ndarray, tile: FeatureTile, count: int) -> np.ndarray:

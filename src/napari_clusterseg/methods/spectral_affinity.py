@@ -22,7 +22,7 @@ from .region_sample import Description, RegionSample, suited
 from .regional import RegionalMethod
 from .spectral_on_curves import fit_curves
 from .spectral_on_pixels import MOST_LANDMARKS, Spectrum, SpectrumSettings
-from .spectral_on_regions import fit_region_graph
+from .spectral_on_regions import SHOWN_EIGENVECTORS, fit_region_graph
 
 _LANDMARKS = 128
 _DESCRIPTION = Description(mean=0.5, histogram=1.0)
@@ -151,7 +151,7 @@ class SpectralAffinity(RegionalMethod):
             "exemplar clusters": lambda: tile.masked(nearest(costs.embedded, classifier.exemplars) + 1),
             "components": components,
             FINAL: potts.smoothed,
-            "eigenvectors": lambda: tile.masked(costs.embedded[:8]),
+            "eigenvectors": lambda: tile.masked(costs.embedded[:SHOWN_EIGENVECTORS]),
         }
 
 

@@ -24,6 +24,8 @@ _FAINTEST = 0.1  # the least weight that diffusion leaves an eigenvector that is
 _NEGLIGIBLE = 1e-3  # of the second eigenvector's weight
 _ROUNDS = 30
 _ONE_CLASS_WIDTH, _GAP_WIDTH, _WIDTHS = 0.15, 0.3, (0.12, 0.3)  # of the kernel; see `_width`
+_PIXELS_TO_A_LANDMARK = 100  # as published
+_WIDTH_ROUNDS = 10  # of k-means, to find the gap between classes
 
 
 class SpectrumSettings(NamedTuple):
@@ -58,7 +60,7 @@ class Spectrum:
         if settings.landmarks or not self.on_pixels:
             landmarks = weighted.quantised(settings.landmarks or _CANDIDATES)
         else:
-            drawn = min(max(2, math.prod(patches.shape) // 100), MOST_LANDMARKS, len(sample))
+            drawn = min(max(2, math.prod(patches.shape) // _PIXELS_TO_A_LANDMARK), MOST_LANDMARKS, len(sample))
             landmarks = self.smooth.T[np.random.default_rng(0).choice(len(sample), drawn, replace=False)]
         self.eigenvalues, vectors = nystroem(weighted, landmarks)
         kept = settings.eigenvectors or max(2, count)
@@ -95,7 +97,7 @@ class Spectrum:
         if self.count == 1:
             return _ONE_CLASS_WIDTH
         cells = interior(self.data.sample).binned()
-        centres = cells.sqrt_weighted().best_centres(self.count, 10)[0] * scales
+        centres = cells.sqrt_weighted().best_centres(self.count, _WIDTH_ROUNDS)[0] * scales
         gaps = squared_distances(centres.T, centres)[np.triu_indices(self.count, 1)]
         return float(np.clip(_GAP_WIDTH * np.sqrt(gaps.min()), *_WIDTHS))
 

@@ -11,7 +11,7 @@ from ..core.job import Job
 from .base import FitResult
 from .region_sample import RegionSample
 
-_SHOWN = 8  # eigenvectors
+SHOWN_EIGENVECTORS = 8
 _CONTACT = 1.5  # the weight of borders against that of likeness
 
 
@@ -29,7 +29,9 @@ def fit_region_graph(regions: RegionSample, count: int, rounds: int, job: Job) -
     tree = Dendrogram.of(embedded.grouped(groups, groups.max() + 1))
 
     def cut(count: int, _: Job) -> RegionClassifier:
-        return regions.classifier(tree.groups(count)[groups], groups=groups + 1, embedding=embedded.features[:_SHOWN].T)
+        return regions.classifier(
+            tree.groups(count)[groups], groups=groups + 1, embedding=embedded.features[:SHOWN_EIGENVECTORS].T
+        )
 
     def points() -> dict[str, np.ndarray]:
         return {"landmarks": regions.places(np.arange(leaves.count)), "exemplars": regions.places(exemplars)}

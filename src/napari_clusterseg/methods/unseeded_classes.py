@@ -8,6 +8,9 @@ from ..clustering.points import WeightedPoints, least_squares, nearest
 _HELD = 8  # clusters that the seeds of one class hold, at most
 _EXAMPLES = 12  # taken from each class that is found
 _ROUNDS = 10
+_MOST_HELD = 128  # of all classes, which leaves room for the free clusters
+_FURTHER_COUNTS, _KMEANS_ROUNDS = 6, 30  # tried until some cluster is free of seeds
+_FEW_SEEDS = 0.1  # the share of them that a free cluster may hold
 
 
 def unseeded_examples(
@@ -18,7 +21,8 @@ def unseeded_examples(
     Beside the clusters that seeds hold, `free` ones compete. The survivors that explain most of what the held ones
     leave unexplained become classes.
     """
-    held = np.vstack([WeightedPoints.of(seeds[numbers == n].T).quantised(_HELD) for n in np.unique(numbers)])[:128]
+    by_class = [WeightedPoints.of(seeds[numbers == n].T).quantised(_HELD) for n in np.unique(numbers)]
+    held = np.vstack(by_class)[:_MOST_HELD]
     points = WeightedPoints.of(image.T)
     cells = points.binned().sqrt_weighted()
     survivors = competition.run(cells, cells.quantised(min(max(free, 2 * count), 255 - len(held)))).centres
@@ -42,10 +46,10 @@ def unseeded_examples(
 def rest_examples(seeds: np.ndarray, image: np.ndarray, count: int) -> np.ndarray:
     """Where only one class is seeded: points of `image` in those of `count` or more clusters that hold few seeds."""
     points, seeded = WeightedPoints.of(image.T), WeightedPoints.of(seeds.T).features
-    for clusters in range(max(2, count), max(2, count) + 6):
-        centres = points.binned().best_centres(clusters, 30)[0]
+    for clusters in range(max(2, count), max(2, count) + _FURTHER_COUNTS):
+        centres = points.binned().best_centres(clusters, _KMEANS_ROUNDS)[0]
         held, members = np.bincount(nearest(seeded, centres), minlength=clusters), nearest(points.features, centres)
-        free = [np.flatnonzero(members == cluster) for cluster in np.flatnonzero(held <= 0.1 * held.sum())]
+        free = [np.flatnonzero(members == cluster) for cluster in np.flatnonzero(held <= _FEW_SEEDS * held.sum())]
         if rest := [index[:: -(-len(index) // _EXAMPLES)] for index in free if len(index)]:
             return np.concatenate(rest)
     return np.empty(0, int)

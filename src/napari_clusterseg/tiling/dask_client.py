@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Plan = Callable[[Sequence, int], list[list[BlockTask]]]  # these items, in at least so many runs
+_POLL, _RECOUNT = 0.02, 0.25  # seconds between looks at the tasks, and at the workers
 
 
 def active_client() -> "Client | None":
@@ -47,7 +48,7 @@ def on_cluster(
         while done < len(items):
             job.report(title, done / len(items))
             if waiting and time.monotonic() > ask_again:
-                threads, ask_again = Counter(client.nthreads()), time.monotonic() + 0.25
+                threads, ask_again = Counter(client.nthreads()), time.monotonic() + _RECOUNT
             if threads.total() > planned_for:  # the workers of a queue arrive one job at a time
                 left, planned_for = [task.item for run in waiting for task in run], threads.total()
                 waiting = sorted(plan(left, 2 * planned_for), key=len)
@@ -67,7 +68,7 @@ def on_cluster(
                 take(pending.pop(future), future.result()[1])
                 homes.pop(future, None)
                 done += 1
-            time.sleep(0.02)
+            time.sleep(_POLL)
     finally:
         client.cancel(list(pending))
 

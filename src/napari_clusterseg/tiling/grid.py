@@ -14,6 +14,8 @@ Extent = tuple[int, ...]  # along z, y and x
 
 BLOCK_PIXELS = 2**25
 _WIDEST_RUN, _LONGEST_RUN = 8, 16  # blocks; the first bounds what a cache keeps, the second what a lost worker loses
+_PLANE_TILE, _VOLUME_TILE = 2**17, 2**19  # pixels, of an image with up to four channels
+_PLANE_HALOS, _VOLUME_HALOS = 8, 4  # a tile is about so many times as wide as its halo, at least
 
 
 class Box(NamedTuple):
@@ -86,7 +88,8 @@ class Grid:
 
     @classmethod
     def of(cls, frames: int, shape: Extent, channels: int = 1) -> "Grid":
-        tile_pixels = (2**19 if min(shape) > 1 else 2**17) // (1 if channels <= 4 else 2 if channels <= 16 else 4)
+        tile_pixels = _VOLUME_TILE if min(shape) > 1 else _PLANE_TILE
+        tile_pixels //= 1 if channels <= 4 else 2 if channels <= 16 else 4
         return cls(frames, shape, cell_shape(shape, BLOCK_PIXELS // channels), tile_pixels)
 
     @property
@@ -124,7 +127,7 @@ class Grid:
         cell = cell_shape(self.shape, pixels or self.tile_pixels)
         cuts = []
         for start, length, side, reach in zip(block.start, block.shape, cell, halo, strict=True):
-            count = max(1, round(length / max(side, (4 if is_3d else 8) * reach)))
+            count = max(1, round(length / max(side, (_VOLUME_HALOS if is_3d else _PLANE_HALOS) * reach)))
             cuts.append([start + math.ceil(length * step / count) for step in range(count + 1)])
         return list(_boxes(block.frame, cuts))
 

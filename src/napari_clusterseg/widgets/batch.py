@@ -96,5 +96,5 @@ class BatchWidget(Panel):
 
     def _present(self, report: Report, folder: Path) -> None:
         failures = report.failures
-        more = [f"… and {len(report.notes) - _MOST_NOTES} more notes."] * (len(report.notes) > _MOST_NOTES)
+        more = [f"… and {len(report.notes) - _MOST_NOTES} more notes."] if len(report.notes) > _MOST_NOTES else []
         self.runner.worker.say("\n".join([report.summary(folder), *failures, *report.notes[:_MOST_NOTES], *more]))

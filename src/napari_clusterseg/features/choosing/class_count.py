@@ -11,6 +11,7 @@ from .intensity import is_mostly_dark
 from .training_data import TrainingData
 
 _ALONG = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None, None]
+_ROUNDS = 30  # of k-means, for each count that is priced
 
 
 def interior(sample: PixelSample) -> WeightedPoints:
@@ -41,7 +42,8 @@ def count_classes(data: TrainingData) -> int:
         return least
     cells = WeightedPoints.of(sample.smooth).binned()
     errors = {
-        k: cells.refine(cells.sqrt_weighted().best_centres(k, 30)[0], 30)[0] for k in range(least, max(t.PRICES) + 1)
+        k: cells.refine(cells.sqrt_weighted().best_centres(k, _ROUNDS)[0], _ROUNDS)[0]
+        for k in range(least, max(t.PRICES) + 1)
     }
     return min(errors, key=lambda k: errors[k] * t.PRICES[k])
 

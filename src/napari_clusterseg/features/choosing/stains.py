@@ -40,7 +40,7 @@ def stain_steps(sample: PixelSample) -> list[Step]:
     white = np.quantile(logarithms, _WHITE, axis=1)
     red, green, blue = densities = white[:, None] - logarithms
     is_stained = densities.max(axis=0) > t.STAINED
-    is_blue = is_stained & (red > t.HUE * blue) & (red > 0.85 * green)
+    is_blue = is_stained & (red > t.HUE * blue) & (red > t.BLUE_NOT_PINK * green)
     is_brown = is_stained & (blue > t.HUE * red) & (blue > green) & (red > 0)
     if min(is_blue.mean(), is_brown.mean()) < t.STAIN_SHARE:
         return [ColourSpace(space="density")]

@@ -62,6 +62,7 @@ BRIGHT_FIELD, STAIN_AUTOCORRELATION = 0.35, 0.7
 THIRD_COLOUR, SECOND_COLOUR = 0.012, 0.002  # variances of the optical density, over that of the first component
 STAINED = 0.1  # optical density, in natural logarithms
 HUE = 1.3  # the density of the most absorbed colour over the least, in a clearly brown or blue pixel
+BLUE_NOT_PINK = 0.85  # a blue pixel absorbs at least this much red for its green
 STAIN_SHARE = 0.004  # of the pixels, that each stain must fill
 BLUE_UNDER_BROWN = 1.5  # blue counts only where it exceeds so much brown
 SATURATION = ((0.1, 0.25), (0.1, 0.2), (0, 0))  # floor and knee of blue, of brown and of what neither explains

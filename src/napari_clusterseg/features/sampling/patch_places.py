@@ -15,6 +15,7 @@ _OVERVIEW = 2**20  # values
 _LARGEST_LEVEL = 2**26  # values; a pyramid whose coarsest level is larger gives no overview
 _UNLIKE = 0.5  # of the range of the patches' values, by which a missed value lies beyond it
 _LEAST_DETAIL = 1.5  # a patch's variance over that of its noise, under which it is blank
+_FAINTEST = 0.01  # of its mean; a blank patch may vary by this much more
 
 
 def irrational_steps(dimensions: int) -> np.ndarray:
@@ -85,7 +86,9 @@ def is_blank(patch: Patch) -> bool:
     rows = patch.pixels[:: len(patch.pixels) // 8 + 1, :: patch.pixels.shape[1] // 16 + 1].astype(np.float32)
     with np.errstate(invalid="ignore"):
         noise = (np.diff(rows, axis=2) ** 2).mean(axis=(0, 1, 2)) / 2 if rows.shape[2] > 1 else 0
-        return not (rows.var(axis=(0, 1, 2)) > _LEAST_DETAIL * noise + (0.01 * rows.mean(axis=(0, 1, 2))) ** 2).any()
+        return not (
+            rows.var(axis=(0, 1, 2)) > _LEAST_DETAIL * noise + (_FAINTEST * rows.mean(axis=(0, 1, 2))) ** 2
+        ).any()
 
 
 def _some_values(patch: Patch) -> np.ndarray:

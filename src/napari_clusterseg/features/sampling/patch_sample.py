@@ -24,6 +24,8 @@ _MOST_FRAMES = 128
 _VALUES, _FULL_CHANNELS = 4096, 3  # an image with more channels gives fewer
 _MOST_MISSED, _MOST_PROBES = 16, 512  # further patches; the cells that are read to find them, without an overview
 _IRRATIONAL = irrational_steps(3)
+_SMALLEST_PATCH = 1024  # pixels
+_READERS = 8  # threads, for a lazy image
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class PatchSample:
         budget = min(MOST_PIXELS, 4 * MOST_PIXELS // among) * 4 // max(4, masked.channels)
         boxes: Iterator[Box] = map(masked.whole, range(masked.frames))
         is_whole = whole or (masked.size <= budget and masked.frames <= _MOST_FRAMES)
-        cells = Cells.of(masked, max(1024, budget // _PATCHES))
+        cells = Cells.of(masked, max(_SMALLEST_PATCH, budget // _PATCHES))
         if not is_whole:
             boxes = cells.evenly()
 
@@ -64,7 +66,7 @@ class PatchSample:
             )
 
         def read_all(some: Sequence[Box]) -> list[Patch]:
-            step, threads = ("Sampling", 8) if masked.lazy else ("", 1)
+            step, threads = ("Sampling", _READERS) if masked.lazy else ("", 1)
             return list(filter(None, parallel_map(read, some, job, step, most=threads)))
 
         patches: list[Patch] = []

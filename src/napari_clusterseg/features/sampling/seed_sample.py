@@ -25,6 +25,7 @@ _MOST_SEEDS, _LEAST_IN_A_CLASS = 4096, 32  # of one image; an even choice of a s
 _STROKE = 16  # pixels, within which seeds of one class are near copies of each other
 _POINTS = 4096
 _PLANE_CELL, _VOLUME_CELL, _CELLS = 2**14, 2**15, 24  # the parts of a large image whose features are computed
+_LEAST_GROWTH = 1.25  # of the cells that seeds are thinned in, each time that too many are left
 
 
 class SeedSample(NamedTuple):
@@ -72,7 +73,7 @@ class SeededImage:
             tiles.keep_longest({*boxes, *spread})
         area = sum(math.prod(box.shape) for box in spread)
 
-        def look(box: Box) -> tuple[SeedSample, SeedSample]:
+        def sample_in(box: Box) -> tuple[SeedSample, SeedSample]:
             with answering_to(job):
                 tile = tiles.at(box)
             here = seeds.only(boxes.get(box, np.empty(0, int)))
@@ -82,7 +83,7 @@ class SeededImage:
                 points = lattice(tile.batch, tile.valid, max(1, _POINTS * math.prod(box.shape) // area))
             return _at(tile, index, here.numbers), _at(tile, points, self._guessed(box, tile.batch.locate(points)))
 
-        found = parallel_map(look, sorted({*boxes, *spread}), job, "Computing features")
+        found = parallel_map(sample_in, sorted({*boxes, *spread}), job, "Computing features")
         at_seeds, elsewhere = map(SeedSample.joined, zip(*found, strict=True))
         if on_mask := len(seeds.numbers) - len(at_seeds.numbers):
             job.note(f"{on_mask} of the seeds lay on masked pixels and had no effect.")
@@ -108,7 +109,7 @@ def thinned(seeds: PlacedSeeds) -> PlacedSeeds:
     for number in present:
         index, side = np.flatnonzero(seeds.numbers == number), 1.0
         while len(index) > max(_LEAST_IN_A_CLASS, _MOST_SEEDS // len(present)):
-            side *= max(1.25, (len(index) * len(present) / _MOST_SEEDS) ** (1 / 3))
+            side *= max(_LEAST_GROWTH, (len(index) * len(present) / _MOST_SEEDS) ** (1 / 3))
             keys = _cell_keys(seeds.where[index], seeds.numbers[index], side)
             index = index[np.unique(keys, return_index=True)[1]]
         kept.append(index)

@@ -70,7 +70,7 @@ def _from_cmyk(inks: np.ndarray) -> np.ndarray:
 def _from_lab(samples: np.ndarray) -> np.ndarray:
     from skimage.color import lab2rgb
 
-    signed = 255 * samples[..., 1:3] - 256 * (samples[..., 1:3] > 0.5)
+    signed = 255 * samples[..., 1:3] - np.where(samples[..., 1:3] > 0.5, 256, 0)
     return lab2rgb(np.concatenate([100 * samples[..., :1], signed], -1))
 
 
