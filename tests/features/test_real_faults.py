@@ -131,7 +131,8 @@ def test_a_constant_channel_does_not_stop_shading():
     truth = blobs(3, (200, 200))
     lit = noisy(60 * truth * np.linspace(0.5, 1.5, 200), 2)
     image = np.dstack([lit, lit, lit, np.full_like(lit, 255)])
-    assert dice(truth, cs.segment(image, cs.IncompleteKMeans(n_classes=3)).labels) > 0.97
+    evened, plain = (cs.segment(image, cs.IncompleteKMeans(n_classes=3, shading=how)) for how in ("auto", "off"))
+    assert dice(truth, evened.labels) > dice(truth, plain.labels) + 0.2
 
 
 @pytest.mark.parametrize("options", [{}, {"refine": False}])

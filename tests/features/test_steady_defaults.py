@@ -164,3 +164,12 @@ def test_seeds_on_any_frame_teach_time_courses_and_a_still_image_is_refused():
     assert (cs.segment(frames, method, axes="tyx", seeds=seeds).labels == truth).mean() > 0.93
     with pytest.raises(ValueError, match="needs frames"):
         cs.segment(frames[0], method)
+
+
+@pytest.mark.parametrize("shape", [(256, 256), (64, 64, 64)], ids=str)
+def test_the_sample_sees_every_column_of_an_image_whose_side_is_a_power_of_two(shape):
+    stripes = np.broadcast_to(np.arange(shape[-1]) % 32 // 6 == 1, shape)
+    assert dice(1 + stripes, cs.segment(noisy(50 + 100 * stripes, 5), TWO).labels) > 0.97
+    light = np.broadcast_to(np.exp(-(np.linspace(-1, 1, shape[-1]) ** 2)), shape)
+    truth = blobs(2, shape, size=3)
+    assert dice(truth, cs.segment(noisy(80 * truth * light, 2), TWO.replace(shading="on")).labels) > 0.95

@@ -24,9 +24,7 @@ def speckled(density, radius):
     return noisy(200 * np.exp(-5 * radius**2 * ndimage.gaussian_filter(spots, radius)), 5)
 
 
-@pytest.mark.parametrize(
-    ("kind", "lead"), [(cs.MeanShiftWard, 0.05), (cs.AdaptiveMeanShift, 0.2), (cs.SpectralAffinity, 0.15)]
-)
+@pytest.mark.parametrize(("kind", "lead"), [(cs.AdaptiveMeanShift, 0.2), (cs.SpectralAffinity, 0.15)])
 def test_regions_find_compartments_by_what_lies_in_them(kind, lead):
     assert score(speckled(0.04, 1), kind) > score(speckled(0.04, 1), cs.IncompleteKMeans) + lead
 

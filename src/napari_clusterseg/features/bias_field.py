@@ -9,6 +9,7 @@ from ..kernels.bias_field import fit_field
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
 from .sampling.patch_batch import PatchBatch
+from .sampling.patch_places import spread_over
 
 # The field is the exponential of a quadratic: these are its terms' powers of z, y and x.
 _POWERS = np.array([(z, y, x) for z in range(3) for y in range(3) for x in range(3) if 0 < z + y + x < 3])
@@ -58,7 +59,7 @@ def estimate_field(brightness: np.ndarray, batch: PatchBatch, index: np.ndarray)
     """
     if len(brightness) < _LEAST_POINTS or brightness.max() <= 0:
         return EVEN
-    chosen = np.arange(_POINTS) * len(brightness) // _POINTS
+    chosen = spread_over(len(brightness), _POINTS)
     values = np.maximum(brightness[chosen] / brightness.max(), np.float32(_DARKEST))
     axes = _centred(batch.locate(index[chosen])[:, 1:].T, np.array(batch.frame_shape)[:, None])
     powers = np.stack([np.ones_like(axes), axes, axes * axes])

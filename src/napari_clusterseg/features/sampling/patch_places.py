@@ -16,12 +16,19 @@ _LARGEST_LEVEL = 2**26  # values; a pyramid whose coarsest level is larger gives
 _UNLIKE = 0.5  # of the range of the patches' values, by which a missed value lies beyond it
 _LEAST_DETAIL = 1.5  # a patch's variance over that of its noise, under which it is blank
 _FAINTEST = 0.01  # of its mean; a blank patch may vary by this much more
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def irrational_steps(dimensions: int) -> np.ndarray:
     """Steps of an additive sequence that fills a cube evenly and never falls in with a periodic pattern."""
     root = max(np.roots([1, *[0] * max(0, dimensions - 1), -1, -1]).real)
     return root ** -np.arange(1.0, dimensions + 1)
+
+
+def spread_over(length: int, count: int) -> np.ndarray:
+    """An index in each of `count` equal parts of `length`. An even stride could meet the same columns in every row."""
+    parts = np.arange(count)
+    return (parts * length + (parts * _GOLDEN % 1 * max(length - count + 1, 0)).astype(int)) // count
 
 
 @dataclass(frozen=True)

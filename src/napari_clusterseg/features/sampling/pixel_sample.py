@@ -13,6 +13,7 @@ from ...tiling.grid import Extent
 from ..filters import projected
 from ..tile import FeatureTile
 from .patch_batch import PatchBatch
+from .patch_places import spread_over
 
 _NOISE_FLOOR, _NOISE_ERRORS = 0.02, 4  # an autocorrelation under this, plus so many standard errors, is white noise's
 
@@ -105,7 +106,7 @@ def lattice(batch: PatchBatch, valid: np.ndarray | None, most: float) -> np.ndar
 
 
 def _thinned(index: np.ndarray, most: float) -> np.ndarray:
-    return index if len(index) <= most else index[(np.arange(int(most)) * (len(index) / int(most)) + 0.5).astype(int)]
+    return index if len(index) <= most else index[spread_over(len(index), int(most))]
 
 
 @lru_cache(maxsize=16)
