@@ -69,6 +69,13 @@ def test_one_subject_at_several_gains():
         assert all((cs.segment(scan + 20, model).labels == greys(3)[1]).mean() > 0.98 for scan in scans)
 
 
+def test_a_few_black_pixels_do_not_move_a_scans_scale():
+    scan, truth = greys(3, 8)[0] + 100, greys(3)[1]
+    holed = np.where(np.random.default_rng(0).random(scan.shape) < 0.02, 0, scan)
+    model = cs.fit([scan], METHOD.replace(normalise="each", smoothing=0.0))
+    assert (cs.segment(holed, model).labels == truth)[holed > 0].mean() > 0.98
+
+
 def grainy(pixel, unit="um"):
     """192 µm square, with a coarse grain on the left and a fine one on the right."""
     noise = np.random.default_rng(0).normal(size=(768, 768))

@@ -17,7 +17,8 @@ _SURELY_16_BITS = 2**14  # no camera of fewer bits gives more
 _SAME_BRIGHTNESS = 1.5  # the most that one picture's highest value differs between two samples of it
 _SAME_SCALE = 16  # values of one type that differ by less are taken to be a brighter or a dimmer field
 _NEARLY_WHOLE = 0.003  # float32 holds a fraction of 65,535 about so closely
-_DARK, _BRIGHT = 0.01, 0.8  # the landmarks: a share of the pixels, and a share of the light above that
+_DARK, _BRIGHT = 0.05, 0.8  # the landmarks: a share of the pixels, and a share of the light above that
+_SPECKS = 0.001  # the share of the pixels that may be far too bright
 _QUANTILES = np.linspace(0.1, 0.98, 12)
 _OTHER_GAIN, _SAME_SHAPE, _SOME_CONTRAST = 1.25, 0.15, 1.3  # see `gain_between`
 
@@ -105,7 +106,7 @@ def landmarks_of(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A dark and a bright value of each column. Neither moves with the amount of dark background."""
     ordered = np.sort(values.astype(float), axis=0)
     dark = ordered[int(_DARK * len(ordered))]
-    capped = np.minimum(ordered, ordered[int((1 - _DARK / 10) * len(ordered))])  # so that a speck counts for little
+    capped = np.minimum(ordered, ordered[int((1 - _SPECKS) * len(ordered))])
     light = np.cumsum(np.maximum(capped - dark, 0), axis=0)
     return dark, ordered[(light >= _BRIGHT * light[-1]).argmax(axis=0), np.arange(values.shape[1])]
 
