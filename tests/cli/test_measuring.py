@@ -96,6 +96,24 @@ def test_a_slide_from_tissue_to_a_row_for_each_region_and_outlines(clusterseg, o
     assert picture.shape[1] / picture.shape[0] == pytest.approx(1.5, rel=0.01)
 
 
+@pytest.mark.parametrize("image", [(), ("--image", "in")], ids=["alone", "on the image"])
+def test_a_slides_coarse_labels_are_measured_again_in_the_same_regions(clusterseg, monkeypatch, image):
+    monkeypatch.setattr("napari_clusterseg.io.write._PYRAMID_FROM", 0)
+    slide, sizes = FIELD.repeat(4, 0).repeat(4, 1), {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    save("in/a.ome.tif", slide, tile=(128, 128), metadata=sizes)
+    Path("cores").mkdir()
+    save_features("cores/a.geojson", box("first", 0, 0, 96), box("last", 192, 192, 192))
+    options = ("--regions", "cores", "--objects", 2)
+    clusterseg(*SEGMENT, "--resolution", 2, *options)
+    assert cs.read("out/a.labels.ome.tif").shape == FIELD.shape
+    clusterseg("measure", "out", *image, "-o", "again", *options)
+    for name in ("measurements.csv", "objects.csv"):
+        first, second = (pd.read_csv(Path(folder, name)).drop(columns="file") for folder in ("out", "again"))
+        columns = first.columns if image else ["region", "size"]
+        pd.testing.assert_frame_equal(first[columns], second[columns])
+    assert second["region"].tolist() == ["first"] + ["last"] * 4
+
+
 def test_seeds_on_several_images_train_one_model(clusterseg):
     for name, image in (("a", FIELD), ("b", FIELD.T), ("c", FIELD[::-1])):
         save(f"in/{name}.tif", image)

@@ -90,7 +90,9 @@ def placed(regions: Regions, image: Image, original: Image) -> PlacedRegions:
         labels = on_grid(regions.labels, original, "image of regions")
         labels = labels if image is original else on_grid(labels, image, "image of regions")
         return _Labelled(regions.names, shape, labels, {value: numbers[name] for value, name in regions.values.items()})
-    matrix = corner_map(original, image)
+    # Labels that were saved at a working resolution stand for an image of more pixels.
+    shrinking = extent(original) / original.header.get("full shape", extent(original))
+    matrix = corner_map(original, image) @ np.diag([*shrinking, 1])
     lines = [np.empty((0, 6), np.int64)]
     for (name, plane, frame), area in _areas(regions, original).items():
         runs = _scanned(shapely.affinity.affine_transform(area, _in_plane(matrix)), *shape[1:])

@@ -159,13 +159,14 @@ def slice_notes(inputs: Sequence[Input], slices: bool) -> list[str]:
     ]
 
 
-def paired(inputs: Sequence[Input], given: Mapping[str, Path]) -> list[Input]:
+def paired(inputs: Sequence[Input], given: Mapping[str, Path], are_labels: bool = False) -> list[Input]:
     """The inputs with a companion for each role in `given`, and without those that are another's companion.
 
-    A role is "mask", "seeds", "regions", "image" or "channel N". Only seeds may be missing for some.
+    A role is "mask", "seeds", "regions", "image" or "channel N". Only seeds may be missing for some. Labels also find
+    what is named after their image.
     """
     pairings = {role: Companions(path, role, [item.path for item in inputs]) for role, path in given.items()}
-    inputs = [_with_companions(item, pairings, given, len(inputs) == 1) for item in inputs]
+    inputs = [_with_companions(item, pairings, given, len(inputs) == 1, are_labels) for item in inputs]
     owners = {path.resolve(): item for item in inputs for path in item.companions.values()}
     kept = []
     for item in inputs:
@@ -183,13 +184,16 @@ def paired(inputs: Sequence[Input], given: Mapping[str, Path]) -> list[Input]:
     return kept
 
 
-def _with_companions(item: Input, pairings: Mapping[str, Companions], given: Mapping[str, Path], alone: bool) -> Input:
+def _with_companions(
+    item: Input, pairings: Mapping[str, Companions], given: Mapping[str, Path], alone: bool, are_labels: bool
+) -> Input:
     found: dict[str, Path] = {}
-    problem = item.problem
+    problem, names = item.problem, [item.stem, stem_of(item.path)]
+    if are_labels:
+        names += [_without_ending(name) for name in names]
     for role, pairing in pairings.items():
-        names = [item.stem, stem_of(item.path)]
         try:
-            path = pairing.of(item.path, [*names, *map(_without_ending, names)] if role == "image" else names)
+            path = pairing.of(item.path, names)
         except ValueError as error:
             path, problem = None, problem or str(error)
         if not path and alone and item.location.is_dir() and _is_stack(given[role]):

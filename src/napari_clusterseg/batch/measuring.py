@@ -5,12 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from ..analysis.measurements import measure
-from ..core.geometry import as_labels
+from ..core.geometry import as_labels, extent
+from ..core.image import Image
 from ..core.job import Job
 from ..engine.label_source import LabelSource
 from ..io.formats import is_output, stem_of
 from ..io.read import read
 from ..model.model import Model
+from ..tiling.masked_image import MaskedImage
+from ..tiling.resolution import coarsened
 from .inputs import Input
 from .ledger import Ledger
 from .records import Record, attempted, each_input, sum_up
@@ -32,7 +35,7 @@ class Measuring:
 
     def run(self, job: Job) -> Report:
         """In a folder of a batch's results, only the labels are measured."""
-        found = self.sources.find(_may_be_labels, **({"image": self.images} if self.images else {}))
+        found = self.sources.find(_may_be_labels, image=self.images)
         ours = {item for item in found if is_output(item.path)}
         folders = {item.path.parent for item in ours}
         named = set(map(Path, self.sources.given))
@@ -56,7 +59,7 @@ class Measuring:
             image = self.sources.overridden(image)
         else:
             image = labels = self.sources.overridden(labels)
-        labelled, regions = LabelSource.of(labels, image, self.model), self.sources.regions_of(item)
+        labelled, regions = _as_found(labels, image, self.model), self.sources.regions_of(item)
         tables = {"measurements": measure(labelled, background=self.background, regions=regions, job=job)}
         notes = list(image.notes)
         # Values without names may be classes or objects, so both tables are made.
@@ -65,6 +68,16 @@ class Measuring:
             tables |= self.objects.tables(found)
             notes += found.notes
         return {"tables": as_columns(tables), "notes": notes}
+
+
+def _as_found(labels: Image, image: Image, model: Model | None) -> LabelSource:
+    """Labels that were saved at a working resolution are measured at it, as they were when they were made."""
+    if labels.header.get("full shape") != extent(image).tolist():
+        return LabelSource.of(labels, image, model)
+    steps = extent(image) / extent(labels)
+    lengths = steps * image.along("zyx", image.spacing, 1.0)
+    working = coarsened(MaskedImage.of(image), float(lengths[steps.argmax()]))
+    return replace(LabelSource.of(labels, working.image, model), original=image)
 
 
 def _may_be_labels(path: Path) -> bool:

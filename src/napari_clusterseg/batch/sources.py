@@ -41,14 +41,16 @@ class Sources:
         if self.mask and self.tissue:
             raise ValueError("Give --mask, or --tissue to find one, but not both.")
 
-    def find(self, is_wanted: Callable[[Path], bool] = lambda path: not is_output(path), **more: Path) -> list[Input]:
-        """`more` are companions in further roles."""
+    def find(
+        self, is_wanted: Callable[[Path], bool] = lambda path: not is_output(path), **more: Path | None
+    ) -> list[Input]:
+        """`more` are companions in further roles. Inputs that can have an `image` are labels."""
         roles = {"mask": self.mask, "seeds": self.seeds, "regions": self.regions, **more}
         roles |= {f"channel {number}": path for number, path in enumerate(self.channels, 2)}
         given = {role: path.expanduser() for role, path in roles.items() if path}
         passed_over = [file for path in given.values() for file in (matching(path) if is_pattern(path) else [path])]
         inputs = find_inputs(self.given, passed_over, self.slices, is_wanted)
-        return paired(inputs if self.series is None else self._chosen(inputs), given)
+        return paired(inputs if self.series is None else self._chosen(inputs), given, "image" in roles)
 
     def _chosen(self, inputs: list[Input]) -> list[Input]:
         """Of each file, the series with that name or else that number."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.axes import arranged
-from ..core.geometry import grid_map, on_grid
+from ..core.geometry import extent, grid_map, on_grid
 from ..core.image import Image, Pixels, as_array, as_image
 from ..core.job import Job
 from ..methods.base import FINAL
@@ -94,7 +94,10 @@ class LabelSource:
     def described(self, labels: np.ndarray) -> Image:
         """`labels`, in the image's axes, with all that a writer needs to know of them."""
         image = self.masked.image.with_labels(labels)
-        return replace(image, header={**image.header, "classes": self.names, "colours": self.colours})
+        header = {**image.header, "classes": self.names, "colours": self.colours}
+        if self.original:
+            header["full shape"] = extent(self.original).tolist()
+        return replace(image, header=header)
 
     def read(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
         """The labels in `box`, and an image from which its pixels are best read."""

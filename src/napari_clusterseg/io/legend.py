@@ -18,6 +18,8 @@ def legend_of(labels: Image) -> str:
     legend = {"classes": labels.header.get("classes", {}), "colours": labels.header.get("colours", {})}
     if labels.positioned:
         legend |= {"affine": labels.affine.tolist(), "patient": labels.patient}
+    if "full shape" in labels.header:  # of the image, where the labels are on a coarser grid
+        legend["full shape"] = labels.header["full shape"]
     if labels.spacing:
         legend["spacing"] = dict(zip(labels.spatial_axes, labels.spacing, strict=True))
     return json.dumps(legend | {"unit": labels.unit, "shape": [labels.length(axis) for axis in "zyx"]})
@@ -32,6 +34,8 @@ def with_legend(image: Image, text: str | None) -> Image:
     # An editor may crop or resize the labels, and still keep this text.
     if legend["shape"] != [image.length(axis) for axis in "zyx"]:
         return image
+    if "full shape" in legend:
+        image = replace(image, header={**image.header, "full shape": legend["full shape"]})
     if "spacing" in legend and not image.spacing:
         spacing = tuple(legend["spacing"].get(axis, 1.0) for axis in image.spatial_axes)
         image = replace(image, spacing=spacing, unit=legend["unit"])
