@@ -49,6 +49,7 @@ nav:
   - Methods:
       - choosing.md
       - features.md
+      - appearance.md
       - methods/incomplete-kmeans.md
       - methods/competitive-agglomeration.md
       - methods/meanshift-ward.md
