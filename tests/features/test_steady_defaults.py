@@ -44,6 +44,18 @@ def test_fill_takes_no_class_and_counts_in_no_fraction(move, small_blocks):
     assert cs.segment(image, TWO.replace(ignore_fill=False)).labels.all()
 
 
+@pytest.mark.parametrize("value", [0, 255])
+def test_enclosed_data_as_black_or_white_as_the_fill_is_labelled_but_a_missing_tile_is_not(value, small_blocks):
+    image = np.where(NUCLEI, value, noisy(np.linspace(115, 140, 300) * np.ones((300, 1)), 5)).astype("u1")
+    truth = np.where(NUCLEI, 2 if value else 1, 1 if value else 2)
+    image, truth = np.pad(image, 40, constant_values=128), np.pad(truth, 40, constant_values=1 if value else 2)
+    image[6:34, 100:200], truth[6:34, 100:200] = value, 0
+    image, truth = np.pad(image, 20, constant_values=value), np.pad(truth, 20)
+    labels = cs.segment(image, TWO).labels
+    assert (labels == truth).mean() > 0.99 and np.array_equal(labels == 0, truth == 0)
+    np.testing.assert_array_equal(cs.segment(da.from_array(image, 64), TWO).labels, labels)
+
+
 def test_a_true_background_of_zero_is_a_class_and_so_is_fill_that_is_seeded():
     for image in (nuclei(-8, 200, 4).clip(0), noisy(150 + 60.0 * blobs(2, (300, 300)), 9) * NUCLEI):
         assert dice(1 + NUCLEI, cs.segment(image, TWO).labels) > 0.85

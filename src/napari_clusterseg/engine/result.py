@@ -19,7 +19,6 @@ from ..model.cleanup import Cleanup
 from ..model.model import Model, Which
 from ..tiling.grid import Box, Extent
 from ..tiling.masked_image import MaskedImage
-from ..tiling.prepared_image import PreparedImage
 from .assembler import TileAssembler
 from .cleanup import pixel_size_of
 from .enlarging import EnlargingAssembler
@@ -191,12 +190,6 @@ class Result:
         self.assembler.prepare(names, job)
         box = box._replace(frame=min(box.frame, self.masked.frames - 1))  # time courses have one frame for all
         return self.assembler.part(names, box, job, step)[0]
-
-    def at_level(self, masked: MaskedImage) -> "Result":
-        """The same model on a coarser level of the same image."""
-        whole = self.assembler.predictor
-        predictor = TilePredictor(PreparedImage.by(whole.masked.preparation, masked), whole.model, whole.bias_field)
-        return replace(self, assembler=self.assembler.working.with_predictor(predictor, Job()), _arrays={})
 
     def model_alone(self, job: Job | None = None) -> "Result":
         """What the model gives this image without the seeds' local effect, as it would give any other in a batch."""

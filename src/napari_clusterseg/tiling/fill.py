@@ -1,12 +1,12 @@
 """Fill: the one flat value that registration, stitching or a slide scanner leaves where it has no data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .masked_image import Patch
 
-Fill = tuple[float, ...]  # a value for each channel
 RUN = 16  # pixels in a straight line; real data does not hold one value for so long
 
 _MOST_PLANES = 6  # that are looked at
@@ -20,10 +20,44 @@ _NOISY, _DETAIL = 0.25, 1.1  # of data: the share of pixels unlike their neighbo
 _DETACHED = 0.25  # of the data's range
 
 
-def is_fill(pixels: np.ndarray, fill: Fill) -> np.ndarray:
-    """Of (z, y, x, channel): where the fill's value lasts for a RUN along y or x."""
-    equal = _equal(pixels, np.array(fill))
+@dataclass(frozen=True)
+class Fill:
+    """A `value` for each channel. `clipped` tells, by frame, where data that is too dark or too bright has it too."""
+
+    value: tuple[float, ...]
+    clipped: Mapping[int, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
+
+    def over(self, patch: Patch) -> np.ndarray:
+        found = _flat(patch.pixels, np.array(self.value))
+        if (clipped := self.clipped.get(patch.box.frame)) is not None:
+            found &= ~clipped[patch.box.slices]
+        return found
+
+
+def _flat(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """Of (z, y, x, channel): where the value lasts for a RUN along y or x."""
+    equal = _equal(pixels, value)
     return _in_runs(equal, 1) | _in_runs(equal, 2) if equal.any() else equal
+
+
+def _clipped(frames: Sequence[Patch], value: np.ndarray) -> dict[int, np.ndarray]:
+    """Flat pieces that the data encloses, such as black pores. A missing tile is told from them by its square shape."""
+    from scipy import ndimage
+
+    found = {}
+    for frame in frames:
+        flat = _flat(frame.pixels, value)
+        clipped = np.zeros_like(flat)
+        for plane in np.flatnonzero(flat.any(axis=(1, 2))):
+            pieces, _ = ndimage.label(flat[plane])
+            for number, box in enumerate(ndimage.find_objects(pieces), 1):
+                if all(side.start > 0 and side.stop < length for side, length in zip(box, pieces.shape, strict=True)):
+                    piece = pieces[box] == number
+                    if not piece.all() or min(piece.shape) < RUN:
+                        clipped[plane][box] |= piece
+        if clipped.any():
+            found[frame.box.frame] = clipped
+    return found
 
 
 def _equal(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
@@ -54,9 +88,9 @@ def find_fill(patches: Sequence[Patch], is_whole: bool) -> Fill | None:
         for value in _flat_at_edge(plane):
             equal = _equal(plane, value)
             if equal.all() and not is_whole and _is_detached(value, patches):
-                return tuple(value.tolist())
+                return Fill(tuple(value.tolist()))
             if is_whole and _has_straight_border(equal) and _is_data(plane, ~equal, value):
-                return tuple(value.tolist())
+                return Fill(tuple(value.tolist()), _clipped(patches, value))
     return None
 
 

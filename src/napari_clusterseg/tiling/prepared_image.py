@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.cached import cached_property
-from .fill import RUN, Fill, is_fill
+from .fill import RUN, Fill
 from .grid import Box, Extent, Grid
 from .masked_image import MaskedImage, Patch, RelativeSpacing
 
@@ -49,7 +49,7 @@ class Preparation:
     def patch(self, patch: Patch) -> Patch:
         mask = patch.mask
         if self.fill is not None:
-            is_data = ~is_fill(patch.pixels, self.fill)
+            is_data = ~self.fill.over(patch)
             mask = is_data if mask is None else mask & is_data
         return Patch(patch.box, self.conversion(patch.pixels), mask)
 
