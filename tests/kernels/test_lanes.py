@@ -62,7 +62,7 @@ def move(source, start, loaded, target):
     store(target, (1, start), fill(np.float32(9.9)))
 
 
-@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f8"])
 @pytest.mark.parametrize("length", [1, 63, 64, 65, 300])
 def test_lanes_past_a_row_load_as_zero_and_are_not_stored(rng, dtype, length):
     source = rng.integers(-128, 128, (3, length)).astype(dtype)
@@ -82,11 +82,11 @@ def test_transpose_and_load_within_equal_slices(rng):
         transpose(values, 3, 20, out, SHORT)
         store(out, (0, 0), load_within(values, 5))
 
-    values, out = rng.random(20 * SHORT, "f4"), np.zeros((SHORT, WIDTH), "f4")
+    values, out = rng.random(20 * SHORT, "f4"), np.zeros((4, WIDTH), "f4")
     turn(values, out)
     expected = np.zeros_like(out)
-    expected[:, SHORT : 2 * SHORT], expected[0, :SHORT] = values.reshape(SHORT, 20)[:, 3:19].T, values[5:21]
-    assert_array_equal(out[:4], expected[:4])
+    expected[:, SHORT : 2 * SHORT], expected[0, :SHORT] = values.reshape(SHORT, 20)[:, 3:7].T, values[5:21]
+    assert_array_equal(out, expected)
 
 
 def test_a_strided_array_is_refused():

@@ -1,11 +1,9 @@
 """Sums of Laplacian kernels: over centres in feature space, and over seeds that lie near in the image as well."""
 
-from typing import Any
-
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import SHORT, WIDTH, exp, fill_short, maximum, root, where
+from .lanes import SHORT, WIDTH, Lanes, exp, fill_short, maximum, root, where
 from .moves import load, load_within, prefetch, store
 
 AT_ONCE = 6  # centres; their sums fill the registers, and share each load of a feature
@@ -24,7 +22,7 @@ def _scale_run(features: np.ndarray, i: int, means: np.ndarray, scales: np.ndarr
 
 
 @inlined
-def _likeness(squares: Any) -> Any:
+def _likeness(squares: Lanes) -> Lanes:
     return exp(0 - root(maximum(squares, 0)))
 
 

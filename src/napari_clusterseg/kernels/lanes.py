@@ -10,12 +10,16 @@ is written as if for one pixel, and each value stands for a run of them:
 """
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .jit import inlined
@@ -24,26 +28,32 @@ WIDTH = 64
 HALF, SHORT = 32, 16  # for loops that would not fit the registers at full width
 
 INDEX = ir.IntType(32)
+Values = Sequence[ir.Value]
+Intrinsic = tuple[Signature, Callable]  # the types of a call, and what generates its code
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any, count: int) -> None:
+    def __init__(self, dtype: types.Type, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
+
+    if TYPE_CHECKING:  # or a product with a float would be taken for a float
+
+        def __mul__(self, other: "Lanes | float") -> "Lanes": ...
 
 
 @register_model(Lanes)
 class _InRegisters(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: DataModelManager, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+def shuffled(builder: IRBuilder, vector: ir.Value, order: list[int]) -> ir.Value:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(INDEX, len(order)), order))
 
 
-def as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+def as_lanes(context: BaseContext, builder: IRBuilder, value: ir.Value, given: types.Type, lanes: Lanes) -> ir.Value:
     """`value` as `lanes`. A scalar fills every lane."""
     if not isinstance(given, Lanes):
         scalar = context.cast(builder, value, given, lanes.dtype)
@@ -55,13 +65,13 @@ def as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -
     if isinstance(lanes.dtype, types.Integer):
         return builder.trunc(builder.fptosi(value, ir.VectorType(INDEX, lanes.count)), wanted)
     if isinstance(given.dtype, types.Float):
-        return builder.fptrunc(value, wanted)
+        return (builder.fptrunc if given.dtype.bitwidth > lanes.dtype.bitwidth else builder.fpext)(value, wanted)
     return (builder.sitofp if given.dtype.signed else builder.uitofp)(value, wanted)
 
 
-def _filler(count: int) -> Any:
+def _filler(count: int) -> Callable:
     @intrinsic
-    def fill(_: Any, value: Any) -> Any:
+    def fill(_: object, value: types.Type) -> Intrinsic:
         lanes = Lanes(value, count)
         return lanes(value), lambda context, builder, _, given: as_lanes(context, builder, given[0], value, lanes)
 
@@ -74,17 +84,17 @@ fill_short = _filler(SHORT)
 
 
 @intrinsic
-def floats(_: Any, value: Any) -> Any:
+def floats(_: object, value: Lanes) -> Intrinsic:
     """Integer lanes as float32. Floating ones keep their precision."""
     lanes = value if isinstance(value.dtype, types.Float) else Lanes(types.float32, value.count)
     return lanes(value), lambda context, builder, _, given: as_lanes(context, builder, given[0], value, lanes)
 
 
 @intrinsic
-def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+def where(_: object, condition: Lanes, yes: types.Type, no: types.Type) -> Intrinsic:
     lanes = yes if isinstance(yes, Lanes) else no
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         options = (as_lanes(context, builder, arguments[i], signature.args[i], lanes) for i in (1, 2))
         return builder.select(arguments[0], *options)
 
@@ -92,10 +102,10 @@ def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
 
 
 @intrinsic
-def total(_: Any, value: Any) -> Any:
+def total(_: object, value: Lanes) -> Intrinsic:
     """The sum of float lanes, always added in the same order."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         vector = arguments[0]
         while (count := vector.type.count) > 1:
             halves = (list(range(count // 2)), list(range(count // 2, count)))
@@ -106,8 +116,8 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def root(_: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def root(_: object, value: Lanes) -> Intrinsic:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
         name = f"llvm.sqrt.v{value.count}f{value.dtype.bitwidth}"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
@@ -116,10 +126,10 @@ def root(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def _split(_: Any, value: Any) -> Any:
+def _split(_: object, value: Lanes) -> Intrinsic:
     """Positive float32 lanes as a fraction, from 1/√2 to √2, and a power of two."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         floating, whole = arguments[0].type, ir.VectorType(INDEX, value.count)
         bits, places = builder.bitcast(arguments[0], whole), whole([23] * value.count)
         power = builder.ashr(builder.sub(bits, whole([0x3F3504F3] * value.count)), places)
@@ -141,8 +151,8 @@ def _define(operation: Callable, emit: Callable, compares: bool = False) -> None
     """Teach numba an operation between lanes, or between lanes and a scalar of any type."""
 
     @type_callable(operation)
-    def _(context: Any) -> Callable:
-        def typer(a: Any, b: Any) -> Any:
+    def _(context: object) -> Callable:
+        def typer(a: types.Type, b: types.Type) -> Lanes | None:
             lanes = a if isinstance(a, Lanes) else b
             if not isinstance(lanes, Lanes):
                 return None
@@ -150,7 +160,7 @@ def _define(operation: Callable, emit: Callable, compares: bool = False) -> None
 
         return typer
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         lanes = next(kind for kind in signature.args if isinstance(kind, Lanes))
         a, b = (as_lanes(context, builder, *pair, lanes) for pair in zip(arguments, signature.args, strict=True))
         return emit(builder, isinstance(lanes.dtype, types.Float), a, b)
@@ -184,7 +194,7 @@ _define(maximum, _choice(">"))
 
 
 @inlined
-def expm1(x: Any) -> Any:
+def expm1(x: Lanes) -> Lanes:
     """e to the `x`, less 1: within 0.1% from -4 to 4, and precise near 0."""
     small = maximum(x, -30) * (1 / 32)
     rise = ((small * (1 / 6) + 0.5) * small + 1) * small
@@ -194,12 +204,12 @@ def expm1(x: Any) -> Any:
 
 
 @inlined
-def exp(x: Any) -> Any:
+def exp(x: Lanes) -> Lanes:
     return maximum(expm1(x) + 1, 0)
 
 
 @inlined
-def log(x: Any) -> Any:
+def log(x: Lanes) -> Lanes:
     """The natural logarithm of positive float32 lanes."""
     fraction, power = _split(x)
     ratio = (fraction - 1) / (fraction + 1)

@@ -6,18 +6,26 @@ load as zero and are not stored, so loops need no tail.
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from .lanes import HALF, INDEX, SHORT, WIDTH, Lanes, as_lanes, shuffled
+from .lanes import HALF, INDEX, SHORT, WIDTH, Intrinsic, Lanes, Values, as_lanes, shuffled
 
 
 def _access(
-    context: Any, builder: Any, signature: Any, arguments: Any, vector: Any, storing: bool, move: Callable
+    context: BaseContext,
+    builder: IRBuilder,
+    signature: Signature,
+    arguments: Values,
+    vector: ir.VectorType,
+    storing: bool,
+    move: Callable,
 ) -> None:
     """Call `move` with a pointer to the lanes: in the array or, where they pass its ends, in a buffer."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
@@ -50,11 +58,11 @@ def _access(
                 move(buffer)
 
 
-def _at_least(builder: Any, a: Any, b: Any) -> Any:
+def _at_least(builder: IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.select(builder.icmp_signed(">", a, b), a, b)
 
 
-def _edge_copier(module: Any, storing: bool) -> Any:
+def _edge_copier(module: ir.Module, storing: bool) -> ir.Function:
     """Copies the lanes that lie in a row from a buffer, or to a cleared one. Inline, it would slow the whole loop."""
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * 2 + [cgutils.intp_t] * 4)
     function = cgutils.get_or_insert_function(module, kind, f"lanes.{'store' if storing else 'load'}_edge")
@@ -62,7 +70,7 @@ def _edge_copier(module: Any, storing: bool) -> Any:
         function.linkage = "linkonce_odr"
         for attribute in ("noinline", "cold", "nounwind"):
             function.attributes.add(attribute)
-        builder, (buffer, row, start, length, count, size) = ir.IRBuilder(function.append_basic_block()), function.args
+        builder, (buffer, row, start, length, count, size) = IRBuilder(function.append_basic_block()), function.args
         zero = start.type(0)
         first = _at_least(builder, builder.neg(start), zero)
         past = _at_least(builder, builder.sub(builder.add(start, count), length), zero)
@@ -78,7 +86,9 @@ def _edge_copier(module: Any, storing: bool) -> Any:
     return function
 
 
-def _load(context: Any, builder: Any, signature: Any, arguments: Any, every: int = 1) -> Any:
+def _load(
+    context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values, every: int = 1
+) -> ir.Value:
     lanes = signature.return_type
     # LLVM shuffles well only where the length is a power of two.
     vector = context.get_value_type(Lanes(lanes.dtype, lanes.count << (every - 1).bit_length()))
@@ -95,15 +105,15 @@ def _load(context: Any, builder: Any, signature: Any, arguments: Any, every: int
     return shuffled(builder, builder.load(loaded), list(range(0, lanes.count * every, every)))
 
 
-def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+def _store(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> None:
     array, _, value = signature.args
     lanes = as_lanes(context, builder, arguments[2], value, Lanes(array.dtype, value.count))
     _access(context, builder, signature, arguments, lanes.type, True, lambda at: builder.store(lanes, at, align=1))
 
 
-def _loader(count: int, every: int = 1) -> Any:
+def _loader(count: int, every: int = 1) -> Callable:
     @intrinsic
-    def load(_: Any, array: Any, index: Any) -> Any:
+    def load(_: object, array: types.Array, index: types.Type) -> Intrinsic | None:
         return (Lanes(array.dtype, count)(array, index), partial(_load, every=every)) if array.layout == "C" else None
 
     return load
@@ -116,28 +126,28 @@ load_thirds = _loader(WIDTH, every=3)
 
 
 @intrinsic
-def load_as(_: Any, width: Any, array: Any, index: Any) -> Any:
+def load_as(_: object, width: types.UniTuple, array: types.Array, index: types.Type) -> Intrinsic | None:
     """As many lanes as the tuple `width` is long, so that one kernel can be compiled for several."""
     lanes = Lanes(array.dtype, len(width))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         return _load(context, builder, lanes(array, index), arguments[1:])
 
     return (lanes(width, array, index), generate) if array.layout == "C" else None
 
 
 @intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+def store(_: object, array: types.Array, index: types.Type, value: Lanes) -> Intrinsic | None:
     """Write lanes, converted to the array's type."""
     return (types.void(array, index, value), _store) if array.layout == "C" else None
 
 
 @intrinsic
-def load_within(_: Any, array: Any, index: Any) -> Any:
+def load_within(_: object, array: types.Array, index: types.Type) -> Intrinsic | None:
     """SHORT lanes that lie wholly within a flat array. With no ends to mind, a loop keeps its sums in registers."""
     lanes = Lanes(array.dtype, SHORT)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         values = context.make_array(array)(context, builder, arguments[0])
         start = context.cast(builder, arguments[1], index, types.intp)
         if context.enable_boundscheck:
@@ -149,20 +159,22 @@ def load_within(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def transpose(_: Any, values: Any, start: Any, stride: Any, out: Any, column: Any) -> Any:
+def transpose(
+    _: object, values: types.Array, start: types.Type, stride: types.Type, out: types.Array, column: types.Type
+) -> Intrinsic:
     """Turn SHORT runs of four `values`, `stride` apart, into the four rows of `out` from `column` on.
 
     Processors shuffle quickly only within each four lanes, so runs are loaded straight into their places for that.
     """
     run, lanes, place = Lanes(values.dtype, 4), Lanes(values.dtype, SHORT), types.UniTuple(types.intp, 2)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> None:
         source, first, step, target, left = arguments
 
-        def mixed(a: Any, b: Any, order: Sequence[int]) -> Any:
+        def mixed(a: ir.Value, b: ir.Value, order: Sequence[int]) -> ir.Value:
             return builder.shuffle_vector(a, b, ir.VectorType(INDEX, len(order))(list(order)))
 
-        def within_fours(a: Any, b: Any, order: Sequence[int]) -> Any:
+        def within_fours(a: ir.Value, b: ir.Value, order: Sequence[int]) -> ir.Value:
             return mixed(a, b, [four + lane % 4 + lane // 4 * SHORT for four in range(0, SHORT, 4) for lane in order])
 
         starts = (builder.add(first, builder.mul(step, step.type(number))) for number in range(SHORT))
@@ -181,10 +193,10 @@ def transpose(_: Any, values: Any, start: Any, stride: Any, out: Any, column: An
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def prefetch(_: object, array: types.Array, index: types.Type) -> Intrinsic:
     """Ask for the cache line at `index` of a flat array, ahead of its use. Any index is safe."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
         pointer = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])

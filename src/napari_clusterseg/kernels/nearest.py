@@ -1,16 +1,14 @@
 """Distances from pixels to centres."""
 
-from typing import Any
-
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import HALF, fill_half, minimum, where
+from .lanes import HALF, Lanes, fill_half, minimum, where
 from .moves import load_half, store
 
 
 @inlined
-def squared_distance(features: np.ndarray, i: int, centres: np.ndarray, centre: int) -> Any:
+def squared_distance(features: np.ndarray, i: int, centres: np.ndarray, centre: int) -> Lanes:
     squares = fill_half(np.float32(0))
     for feature in range(len(features)):
         gap = load_half(features, (feature, i)) - centres[centre, feature]

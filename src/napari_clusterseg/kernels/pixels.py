@@ -1,11 +1,9 @@
 """Pointwise steps, from stored pixels to planes of float32."""
 
-from typing import Any
-
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import SHORT, WIDTH, exp, fill, floats, log, maximum, minimum, total, where
+from .lanes import SHORT, WIDTH, Lanes, exp, fill, floats, log, maximum, minimum, total, where
 from .memory import aligned
 from .moves import load, load_short, load_thirds, prefetch, store, transpose
 
@@ -60,7 +58,7 @@ def unpack(values: np.ndarray, scaling: np.ndarray, out: np.ndarray) -> bool:
 
 
 @inlined
-def _scale(stored: Any, scaling: np.ndarray, c: int) -> Any:
+def _scale(stored: Lanes, scaling: np.ndarray, c: int) -> Lanes:
     return (minimum(maximum(stored, scaling[c, 0]), scaling[c, 1]) - scaling[c, 2]) * scaling[c, 3]
 
 
@@ -102,7 +100,7 @@ def to_cone(features: np.ndarray) -> None:
 
 
 @inlined
-def _linear(value: Any) -> Any:
+def _linear(value: Lanes) -> Lanes:
     """An sRGB value, from 0 to 1, without its gamma."""
     value = minimum(maximum(value, 0), 1)
     raised = (value + 0.055) * (1 / 1.055)
