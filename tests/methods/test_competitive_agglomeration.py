@@ -4,9 +4,11 @@ from scipy import ndimage
 
 import napari_clusterseg as cs
 from napari_clusterseg.clustering.competitive import Competition
+from napari_clusterseg.clustering.kernel_ridge import likeness
 from napari_clusterseg.clustering.points import WeightedPoints
 from napari_clusterseg.engine.run import prepare
 from napari_clusterseg.features.sampling import seed_sample
+from napari_clusterseg.methods.seeded import Examples, learn_classifier
 from napari_clusterseg.tiling.masked_image import MaskedImage
 
 from phantoms import S, T, blobs, clicks, dice, discs, greys, noisy, scratch, three_greys
@@ -167,6 +169,15 @@ def test_every_pixel_may_be_a_seed_and_the_model_stays_small():
     result = cs.segment(image, METHOD, seeds=truth)
     np.testing.assert_array_equal(result.labels, truth)
     assert len(result.model.to_json()) < 300_000 and (result.model_alone().labels == truth).mean() > 0.8
+
+
+def test_a_class_too_rare_for_the_sample_still_wins_its_own_seeds():
+    rng, levels, numbers = np.random.default_rng(0), np.array([0, 10, 10.3]), np.repeat([1, 2, 3], 8)
+    image = rng.normal(levels[rng.integers(2, size=4000)], 0.05)[:, None]
+    examples = Examples(rng.normal(levels[numbers - 1], 0.05)[:, None], numbers, np.ones(24))
+    learnt = learn_classifier(examples, image, np.ones(1), METHOD.contest, rarity=1).classifier
+    scores = likeness((examples.features - learnt.means) * learnt.scales, learnt.centres) @ learnt.weights
+    assert ((scores + learnt.biases).argmax(axis=1) == 2)[numbers == 3].all()
 
 
 def test_an_unusual_seed_is_learnt_from():
