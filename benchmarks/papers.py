@@ -20,8 +20,7 @@ def labels_of(method, image, **options):
 
 def scored(image, method, *scores, **options):
     labels = labels_of(method, image, **options)
-    seconds = best_time(lambda: labels_of(method, image, **options), 0)
-    return len(np.unique(labels)), *(f"{score(labels):.3f}" for score in scores), ms(seconds)
+    return len(np.unique(labels)), *(f"{score(labels):.3f}" for score in scores)
 
 
 def kmeans(count):
@@ -40,9 +39,20 @@ def kmeans_with_region_merging(count):
     return run
 
 
-def normalised_cut(image):
-    rgb = np.broadcast_to(np.atleast_3d(image).clip(0, 255).astype("u1"), (*image.shape[:2], 3))
-    return peers.normalised_cut(rgb, None, patches=150) + 1
+def normalised_cut(count):
+    """Shi and Malik's cut into `count` parts, of the graph of all pairs of 400 superpixels by their mean colour."""
+    from scipy.ndimage import mean
+    from skimage.segmentation import slic
+    from sklearn.cluster import SpectralClustering
+
+    def run(image):
+        values = np.atleast_3d(image).astype(float)
+        patches = slic(values, 400, compactness=0.3, sigma=1, convert2lab=False, start_label=0)
+        means = np.column_stack([mean(plane, patches, range(patches.max() + 1)) for plane in values.transpose(2, 0, 1)])
+        cut = SpectralClustering(count, gamma=10 / means.var(axis=0).sum(), assign_labels="discretize", random_state=0)
+        return cut.fit_predict(means)[patches] + 1
+
+    return run
 
 
 def c_means(count):
@@ -64,7 +74,7 @@ def incomplete_kmeans():
         "k-means": kmeans,
         "k-means with region merging": kmeans_with_region_merging,
         "fuzzy c-means": c_means,
-        "normalised cut": lambda _: normalised_cut,
+        "normalised cut": normalised_cut,
         "published": lambda count: cs.IncompleteKMeans.published(n_classes=count),
         "default": lambda count: cs.IncompleteKMeans(n_classes=count),
     }
@@ -94,7 +104,8 @@ def meanshift_ward():
 
     def row(name, make):
         regions = "" if callable(make(5)) else cs.segment(photograph, make(5)).stages["pre-segmentation"].max()
-        _, uniformity, time = scored(photograph, make(5), lambda labels: metrics.uniformity(labels, photograph))
+        _, uniformity = scored(photograph, make(5), lambda labels: metrics.uniformity(labels, photograph))
+        time = ms(best_time(lambda: labels_of(make(5), photograph), 0))
         return name, regions, uniformity, time, f"{metrics.accuracy(labels_of(make(4), image), truth):.3f}"
 
     table(
@@ -112,7 +123,7 @@ def adaptive_meanshift():
         "default, connected": cs.AdaptiveMeanShift(connected=True),
     }
     table(
-        ("", "regions", "uniformity", "ms"),
+        ("", "regions", "uniformity"),
         (
             (name, *scored(image, method, lambda labels: metrics.uniformity(labels, image)))
             for name, method in contenders.items()
@@ -133,7 +144,7 @@ def competitive_agglomeration():
         "default": (kind(), seeds),
     }
     table(
-        ("", "classes", "NMI", "ms"),
+        ("", "classes", "NMI"),
         (
             (name, *scored(image, method, lambda labels: metrics.nmi(labels, truth), seeds=given))
             for name, (method, given) in contenders.items()
@@ -146,14 +157,14 @@ def spectral_affinity():
     image, (grey, truth), kind = data.camera()[::2, ::2], three_greys(0.06), cs.SpectralAffinity
     contenders = {
         "Ng-Jordan-Weiss, told 3": kind.published(n_classes=3, grouping="k-means", position_weight=0, sigma=0.3),
-        "normalised cut": normalised_cut,
+        "normalised cut, told 3": normalised_cut(3),
         "published": kind.published(),
         "published, told 3": kind.published(n_classes=3),
         "default": kind(),
     }
     scores = (lambda labels: metrics.uniformity(labels, image), lambda labels: metrics.contrast(labels, image))
     table(
-        ("", "classes", "uniformity", "contrast", "ms", "NMI on the greys"),
+        ("", "classes", "uniformity", "contrast", "NMI on the greys"),
         (
             (name, *scored(image, method, *scores), f"{metrics.nmi(labels_of(method, 200 * grey), truth):.3f}")
             for name, method in contenders.items()
