@@ -221,6 +221,21 @@ def test_connected_gives_the_one_that_was_clicked(shape):
     assert dice(1 + one, labels) > 0.97 and labels.min() == 1
 
 
+def test_seeds_of_merged_classes_join_what_they_joined_before():
+    shape = (96, 128)
+    truth = 1 + discs(shape, [(24, 30), (70, 30)], 13) + 2 * discs(shape, [(24, 90), (70, 90)], 13)
+    image, seeds = noisy(60 * truth, 5), clicks(np.where((truth > 1) & (np.arange(96)[:, None] > 48), 0, truth))
+    merged = cs.segment(image, METHOD.replace(connected=True), seeds=seeds).with_names({2: "cell", 3: "cell"})
+    again = cs.segment(image, merged.model, seeds=seeds.clip(0, 2))
+    assert (merged.labels[70, 90], merged.labels[24, 90]) == (1, 2)
+    np.testing.assert_array_equal(again.labels, merged.labels)
+
+
+def test_a_new_part_never_takes_a_name_that_is_in_use():
+    parts = cs.segment(greys(3, 5)[0], METHOD.replace(n_classes=2)).with_names({1: "class 3"}).split(2)
+    assert parts.with_names({2: "other"}).n_classes == 3
+
+
 def test_any_result_can_be_corrected_without_losing_what_was_right():
     image, truth = greys(3, 8)
     image[:30, :30], truth[:30, :30] = noisy(np.full((30, 30), 110), 8), 3

@@ -8,7 +8,7 @@ from ..classify.kernel import KernelClassifier, LocalTerm
 from ..core.job import Job
 from ..features.choosing.shading import with_bias_fields
 from ..features.sampling.sampler import Sampler
-from ..features.sampling.seed_sample import SeededImage
+from ..features.sampling.seed_sample import SeededImage, SeedSample
 from ..model.model import Model
 from ..tiling.masked_image import MaskedImage
 from ..tiling.placed_seeds import PlacedSeeds
@@ -36,9 +36,26 @@ def applied(
         return predictor, given.original
     image = SeededImage(given.prepared, given.patches, seeds, cache=cache.tiles)
     sample = image.sample(model.extractor, predictor.bias_field, predictor.halo, job, across=False)[0]
-    return replace(
-        predictor, local=LocalTerm.of(model.classifier, sample, given.prepared.relative_spacing)
-    ), given.original
+    seeds, sample = _unmerged(model, model.classifier, seeds, sample)
+    local = LocalTerm.of(model.classifier, sample, given.prepared.relative_spacing)
+    return replace(predictor, seeds=seeds, local=local), given.original
+
+
+def _unmerged(
+    model: Model, classifier: KernelClassifier, seeds: PlacedSeeds, sample: SeedSample
+) -> tuple[PlacedSeeds, SeedSample]:
+    """Give each seed of a merged class to that one of the original classes which it looks like."""
+    numbers, sampled = seeds.numbers.copy(), sample.numbers.copy()
+    merged = model.edited_seeds(classifier.classes, np.zeros_like(classifier.classes))
+    for number in np.flatnonzero(np.bincount(merged) > 1):
+        from scipy.spatial import KDTree
+
+        parts = classifier.classes[merged == number]
+        if (own := np.isin(sampled, parts)).any():
+            scores = classifier.scores(np.ascontiguousarray(sample.features[own].T))
+            sampled[own], every = parts[scores[merged == number].argmax(axis=0)], np.isin(numbers, parts)
+            numbers[every] = sampled[own][KDTree(sample.where[own]).query(seeds.where[every])[1]]
+    return seeds._replace(numbers=numbers), sample._replace(numbers=sampled)
 
 
 def _numbered_for(model: Model, seeds: PlacedSeeds | None, job: Job) -> PlacedSeeds | None:

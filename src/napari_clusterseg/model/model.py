@@ -141,6 +141,8 @@ class Model(Frozen):
         """Share a class among `centres`. The first keeps its number, and the rest follow the highest ever used."""
         highest = max(map(max, self._numbers))
         added = [Class.numbered(highest + step) for step in range(1, len(centres))]
+        while taken := {entry.name for entry in added} & set(self.names.values()):  # or a rename would merge the two
+            added = [entry.replace(name=f"{entry.name} (part)") if entry.name in taken else entry for entry in added]
         split = Split(source=number, targets=np.array([number, *(entry.number for entry in added)]), centres=centres)
         return self.replace(edits=(*self.edits, split), classes=(*self.classes, *added))
 
