@@ -21,8 +21,9 @@ def unseeded_examples(
     Beside the clusters that seeds hold, `free` ones compete. The survivors that explain most of what the held ones
     leave unexplained become classes.
     """
-    by_class = [WeightedPoints.of(seeds[numbers == n].T).quantised(_HELD) for n in np.unique(numbers)]
-    held = np.vstack(by_class)[:_MOST_HELD]
+    seeded = np.unique(numbers)
+    each = min(_HELD, _MOST_HELD // len(seeded)) or 1
+    held = np.vstack([WeightedPoints.of(seeds[numbers == number].T).quantised(each) for number in seeded])
     points = WeightedPoints.of(image.T)
     cells = points.binned().sqrt_weighted()
     survivors = competition.run(cells, cells.quantised(min(max(free, 2 * count), 255 - len(held)))).centres
