@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options as o
+from .network import network
 from .process import tune_process
 
 if TYPE_CHECKING:
@@ -221,6 +222,9 @@ app.command(epilog="Example: clusterseg apply model.json fields/ -o results --ba
         ],
     )
 )
+
+
+app.command(epilog="Example: clusterseg network resnet18.a1_in1k")(network)
 
 
 @app.command(epilog="Example: clusterseg measure results/ --image fields/ -o tables --objects nuclei")
