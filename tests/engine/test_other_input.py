@@ -69,6 +69,12 @@ def test_one_subject_at_several_gains():
         assert all((cs.segment(scan + 20, model).labels == greys(3)[1]).mean() > 0.98 for scan in scans)
 
 
+def test_one_subject_with_another_black_level_is_not_pooled_unasked():
+    image = noisy(40 + 25 * blobs(3), 8)
+    with pytest.raises(ValueError, match="normalise"):
+        cs.fit([image, image - 45], cs.IncompleteKMeans(n_classes=3))
+
+
 def test_a_few_black_pixels_do_not_move_a_scans_scale():
     scan, truth = greys(3, 8)[0] + 100, greys(3)[1]
     holed = np.where(np.random.default_rng(0).random(scan.shape) < 0.02, 0, scan)

@@ -19,6 +19,7 @@ _SAME_SCALE = 16  # values of one type that differ by less are taken to be a bri
 _NEARLY_WHOLE = 0.003  # float32 holds a fraction of 65,535 about so closely
 _DARK, _BRIGHT = 0.05, 0.8  # the landmarks: a share of the pixels, and a share of the light above that
 _SPECKS = 0.001  # the share of the pixels that may be far too bright
+_LIKE_SPAN, _NO_BACKGROUND = 2, 0.3  # a ratio of ranges; how far up its range the median lies. See `_shifted`
 _QUANTILES = np.linspace(0.1, 0.98, 12)
 _OTHER_GAIN, _SAME_SHAPE, _SOME_CONTRAST = 1.25, 0.15, 1.3  # see `gain_between`
 
@@ -121,14 +122,24 @@ def normalising(order: tuple[int, ...], values: np.ndarray, landmarks: tuple[np.
 def gain_between(first: np.ndarray, second: np.ndarray) -> float | None:
     """The factor between two samples that look like one subject at two gains; None for any others.
 
-    That is where all quantiles of the values above 0 differ by about the same clear factor. A dim or an empty field
-    does not, since its background is as bright as any other's.
+    That is where all quantiles of the values above 0 differ by about the same clear factor, or are `_shifted`. A dim or
+    an empty field is neither, since its background is as bright as any other's.
     """
     positives = [values[values > 0] for values in (first.sum(axis=1, dtype=float), second.sum(axis=1, dtype=float))]
     if min(map(len, positives)) < len(_QUANTILES):
         return None
     a, b = (np.log(np.quantile(values, _QUANTILES)) for values in positives)
     gain, contrast = float(np.median(b - a)), min(np.ptp(a), np.ptp(b))
-    is_alike = np.abs(b - a - gain).max() < _SAME_SHAPE * min(abs(gain), 1)
+    is_alike = np.abs(b - a - gain).max() < _SAME_SHAPE * min(abs(gain), 1) or _shifted(np.exp(a), np.exp(b))
     is_clear = abs(gain) > math.log(_OTHER_GAIN) and contrast > math.log(_SOME_CONTRAST)
     return math.exp(gain) if is_alike and is_clear else None
+
+
+def _shifted(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two rows of quantiles have one shape and no plain background, and the middle of one is under the other."""
+    spans, middles = np.ptp([first, second], axis=1), np.median([first, second], axis=1)
+    if not 0 < spans.max() < _LIKE_SPAN * spans.min():
+        return False
+    a, b = (first - first[0]) / spans[0], (second - second[0]) / spans[1]
+    is_apart = middles.min() < max(first[0], second[0])
+    return bool(is_apart and np.abs(a - b).max() < _SAME_SHAPE and min(np.median(a), np.median(b)) > _NO_BACKGROUND)
