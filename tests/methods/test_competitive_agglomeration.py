@@ -180,6 +180,15 @@ def test_a_class_too_rare_for_the_sample_still_wins_its_own_seeds():
     assert ((scores + learnt.biases).argmax(axis=1) == 2)[numbers == 3].all()
 
 
+def test_a_class_with_few_seeds_among_many_of_a_like_class_is_in_the_model():
+    rng, numbers = np.random.default_rng(0), np.repeat([1, 2], [8, 40])
+    image = rng.normal(np.array([0, 10])[rng.integers(2, size=4000)], 0.2)[:, None]
+    examples = Examples(rng.normal(np.where(numbers == 1, 10.15, 10), 0.2)[:, None], numbers, np.ones(48))
+    learnt = learn_classifier(examples, image, np.ones(1), METHOD.contest, rarity=1).classifier
+    scores = likeness((examples.features - learnt.means) * learnt.scales, learnt.centres) @ learnt.weights
+    assert ((scores + learnt.biases).argmax(axis=1) == 0)[numbers == 1].mean() >= 0.5
+
+
 def test_an_unusual_seed_is_learnt_from():
     truth = blobs(3, shares=(5, 5, 1))
     seeds = np.where(truth < 3, clicks(truth), 0)

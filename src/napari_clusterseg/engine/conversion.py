@@ -136,7 +136,7 @@ def gain_between(first: np.ndarray, second: np.ndarray) -> float | None:
 
 
 def _shifted(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two rows of quantiles have one shape and no plain background, and the middle of one is under the other."""
+    """Whether two rows of quantiles have one shape, no plain background, and one starts above the other's middle."""
     spans, middles = np.ptp([first, second], axis=1), np.median([first, second], axis=1)
     if not 0 < spans.max() < _LIKE_SPAN * spans.min():
         return False

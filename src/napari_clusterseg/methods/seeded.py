@@ -16,7 +16,7 @@ _RIDGE = 0.8
 _RIVALS, _PRIOR_SCATTER, _MOST_DISTINCT = 256, 0.15, 5  # see `_distinctness`
 _MOST_CLUSTERS, _LEAST_IN_A_CLASS = 128, 3
 _PRIOR_POWER, _PRIOR_ROUNDS = 0.5, 6  # a class's odds follow this power of its share of the image
-_MOST_HELD_BACK = 0.5  # of a class's lead at its own seeds, so that however rare it is, it keeps what is like them
+_LEAST_LEAD = 0.25  # that a class keeps at its own seeds, as a share of the lead that it and a rival have on average
 _DOUBT, _FEW_SEEDS = 0.5, 30  # see `_doubtful`
 _SET_ASIDE = 0.02  # the weight left to a doubtful seed
 _IMAGE_POINTS, _IMAGE_WEIGHT = 1024, 0.25  # of the image in the competition; their weight, against that of the seeds
@@ -60,8 +60,7 @@ def learn_classifier(
         doubtful |= found
     scores = likeness(sample * factors, centres) @ regression.weights
     biases = rarity * _log_priors(SHARPNESS * scores) / SHARPNESS
-    leads = _typical_leads(likeness(points, centres) @ regression.weights, classes)
-    biases = np.maximum(biases, biases.max() - _MOST_HELD_BACK * leads)
+    biases = _keeping_seeds(biases, likeness(points, centres) @ regression.weights, classes)
     shares = np.bincount(numbers[(scores + biases).argmax(axis=1)] - 1, minlength=numbers[-1]) / len(scores) + 1e-6
     classifier = KernelClassifier(
         shares=shares if has_commoner_pair(shares)[numbers - 1].any() else None,
@@ -116,11 +115,11 @@ def _doubtful(left_out: np.ndarray, classes: np.ndarray, already: np.ndarray) ->
     return (rows == leads.argmax()) & (leads > _DOUBT)
 
 
-def _typical_leads(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """For each class, the median by which it outscores all others at its own seeds."""
-    own = classes[:, None] == np.arange(scores.shape[1])
-    leads = scores[own] - np.where(own, scores.min(), scores).max(axis=1)
-    return np.array([np.median(leads[members]) for members in own.T]).clip(0)
+def _keeping_seeds(biases: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """`biases`, raised until each class leads each other at its own seeds, however rare it is or few they are."""
+    by_class = (scores[classes == own] for own in range(len(biases)))
+    leads = np.array([np.median(found[:, [own]] - found, axis=0) for own, found in enumerate(by_class)])
+    return (biases - leads + _LEAST_LEAD * (leads + leads.T) / 2).max(axis=1)
 
 
 def _log_priors(logits: np.ndarray) -> np.ndarray:
