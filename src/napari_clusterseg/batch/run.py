@@ -1,6 +1,6 @@
 """Label and measure many files into one folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,19 +22,13 @@ from .tables import TABLES, ObjectOptions
 
 @dataclass(frozen=True)
 class Batch:
-    """The fields are the command line's options. `objects` is a class or several, and `format` a file name's ending."""
+    """The fields are the command line's options. `format` is a file name's ending."""
 
     sources: Sources
     folder: Path
-    background: str | None = None
-    objects: str | Sequence[str] | None = None
-    min_size: int | None = None
-    split: bool = True
+    background: str | None
+    objects: ObjectOptions
     _: KW_ONLY
-    diameter: float | None = None
-    keep: str | None = None
-    positive: str | None = None
-    thresholds: tuple[float, ...] | None = None
     format: str | None = None
     object_labels: bool = False
     outlines: bool = False
@@ -51,7 +45,7 @@ class Batch:
             key: plan.to_json() if isinstance(plan, Model) else repr(plan) for key, plan in distinct.items()
         }
         for model in (plan for plan in distinct.values() if isinstance(plan, Model) and plan.classes):
-            for which in filter(None, (self.background, self.positive, *outputs.objects.classes)):
+            for which in filter(None, (self.background, self.objects.positive, *self.objects.classes)):
                 model.number_of(which)
         owners = ledger.owners()
         names = output_names(list(plans), owners)
@@ -71,11 +65,8 @@ class Batch:
         return report
 
     def _outputs(self) -> Outputs:
-        classes = (self.objects,) if isinstance(self.objects, str) else tuple(self.objects or ())
-        objects = ObjectOptions(
-            classes, self.min_size, self.split, self.diameter, self.keep, self.positive, self.thresholds
-        )
-        if not classes and (self.object_labels or self.keep or self.positive or self.diameter):
+        objects = self.objects
+        if not objects.classes and (self.object_labels or objects.keep or objects.positive or objects.diameter):
             raise ValueError("Options for objects need --objects, with the class that they are made of.")
         suffix = self.format and "." + self.format.lower().removeprefix(".")
         wanted = self.object_labels, self.outlines, self.probabilities, self.weighted

@@ -57,17 +57,6 @@ def _sources(inputs: list[str], spacing: str | None, channel: list[Path] | None 
     return Sources(tuple(inputs), spacing=lengths, channels=tuple(channel or ()), **more)
 
 
-def _model(path: Path) -> "Model":
-    """From a model's own file, or from a project's."""
-    if path.suffix.lower() == ".clusterseg":
-        from ..project.file import load_project_model
-
-        return load_project_model(path)
-    from ..model.model import load_model
-
-    return load_model(path)
-
-
 @app.command()
 def demo() -> None:
     """Open napari on a stained tissue sample or, without a screen, write a picture of its stages."""
@@ -108,21 +97,18 @@ def segment(
     scheduler: o.Scheduler = None,
 ) -> None:
     from ..batch.run import Batch
+    from ..batch.tables import ObjectOptions
     from .cluster import cluster
     from .output import conclude, progress_bar
 
     reading = {"axes": axes, "unit": unit, "series": series, "slices": slices}
+    sources = _sources(inputs, spacing, channel, mask=mask, tissue=tissue, seeds=seeds, regions=regions, **reading)
+    levels = _numbers("--thresholds", thresholds, "0.2,0.4,0.6")
     batch = Batch(
-        _sources(inputs, spacing, channel, mask=mask, tissue=tissue, seeds=seeds, regions=regions, **reading),
+        sources,
         output,
         background,
-        objects,
-        min_object_size,
-        split,
-        diameter=diameter,
-        keep=keep,
-        positive=positive,
-        thresholds=_numbers("--thresholds", thresholds, "0.2,0.4,0.6"),
+        ObjectOptions(tuple(objects or ()), min_object_size, split, diameter, keep, positive, levels),
         format=format,
         object_labels=object_labels,
         outlines=outlines,
@@ -207,10 +193,11 @@ def name(
 
 def apply(model: Path, **options: Any) -> None:
     """Label and measure the inputs with a saved model, or with that of a project."""
+    from ..project.file import load_any_model
     from .output import plain_errors
 
     with plain_errors():
-        segment(_model(model), **options)
+        segment(load_any_model(model), **options)
 
 
 app.command(epilog="Example: clusterseg apply model.json fields/ -o results --background glass --objects nuclei")(
@@ -252,6 +239,7 @@ def measure(
     """Measure label images, whoever made them: their classes, or each value as an object."""
     from ..batch.measuring import Measuring
     from ..batch.tables import ObjectOptions
+    from ..project.file import load_any_model
     from .cluster import cluster
     from .output import conclude, plain_errors, progress_bar
 
@@ -260,7 +248,8 @@ def measure(
         levels = _numbers("--thresholds", thresholds, "0.2,0.4,0.6")
         wanted = ObjectOptions(tuple(objects or ()), min_object_size, split, diameter, keep, positive, levels)
         with cluster(workers, scheduler), progress_bar() as job:
-            report = Measuring(sources, output, image, _model(model) if model else None, background, wanted).run(job)
+            naming = load_any_model(model) if model else None
+            report = Measuring(sources, output, image, naming, background, wanted).run(job)
     conclude(report, report.summary(output))
 
 

@@ -89,8 +89,10 @@ class BatchWidget(Panel):
 
         def work(job: Job) -> Report:
             from ..batch.run import Batch  # with pandas, which is slow to import
+            from ..batch.tables import ObjectOptions
 
-            return Batch(sources, folder, background, objects, min_size, outlines=outlines).run(plan, job)
+            wanted = ObjectOptions(tuple(objects), min_size)
+            return Batch(sources, folder, background, wanted, outlines=outlines).run(plan, job)
 
         self.runner.worker.start(work, lambda report: self._present(report, folder), resumes=True)
 
