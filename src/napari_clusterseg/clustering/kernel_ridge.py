@@ -35,6 +35,7 @@ def likeness(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 class Regression(NamedTuple):
     weights: np.ndarray  # (centre, target)
+    fitted: np.ndarray  # (point, target)
     left_out: np.ndarray  # what each point would have been given, had it not been fitted
 
 
@@ -45,4 +46,5 @@ def kernel_ridge(points: np.ndarray, targets: np.ndarray, precisions: np.ndarray
     weighted = basis * precisions[:, None]
     solved = np.linalg.inv(basis.T @ weighted + among + _JITTER * np.eye(len(centres))) @ weighted.T
     weights, leverage = solved @ targets, np.einsum("pc,cp->p", basis, solved)[:, None]
-    return Regression(weights, (basis @ weights - leverage * targets) / (1 - leverage))
+    fitted = basis @ weights
+    return Regression(weights, fitted, (fitted - leverage * targets) / (1 - leverage))

@@ -128,9 +128,10 @@ def gain_between(first: np.ndarray, second: np.ndarray) -> float | None:
     positives = [values[values > 0] for values in (first.sum(axis=1, dtype=float), second.sum(axis=1, dtype=float))]
     if min(map(len, positives)) < len(_QUANTILES):
         return None
-    a, b = (np.log(np.quantile(values, _QUANTILES)) for values in positives)
+    quantiles = [np.quantile(values, _QUANTILES) for values in positives]
+    a, b = np.log(quantiles)
     gain, contrast = float(np.median(b - a)), min(np.ptp(a), np.ptp(b))
-    is_alike = np.abs(b - a - gain).max() < _SAME_SHAPE * min(abs(gain), 1) or _shifted(np.exp(a), np.exp(b))
+    is_alike = np.abs(b - a - gain).max() < _SAME_SHAPE * min(abs(gain), 1) or _shifted(*quantiles)
     is_clear = abs(gain) > math.log(_OTHER_GAIN) and contrast > math.log(_SOME_CONTRAST)
     return math.exp(gain) if is_alike and is_clear else None
 

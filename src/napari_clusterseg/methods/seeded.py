@@ -60,7 +60,7 @@ def learn_classifier(
         doubtful |= found
     scores = likeness(sample * factors, centres) @ regression.weights
     biases = rarity * _log_priors(SHARPNESS * scores) / SHARPNESS
-    biases = _keeping_seeds(biases, likeness(points, centres) @ regression.weights, classes)
+    biases = _keeping_seeds(biases, regression.fitted, classes)
     shares = np.bincount(numbers[(scores + biases).argmax(axis=1)] - 1, minlength=numbers[-1]) / len(scores) + 1e-6
     classifier = KernelClassifier(
         shares=shares if has_commoner_pair(shares)[numbers - 1].any() else None,
