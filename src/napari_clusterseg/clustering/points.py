@@ -49,6 +49,9 @@ class WeightedPoints(NamedTuple):
         sums = sums[sums[:, -1] > 0].T
         return WeightedPoints.of(sums[:-1] / sums[-1], sums[-1])
 
+    def grouped_by_nearest(self, centres: np.ndarray) -> "WeightedPoints":
+        return self.grouped(nearest(self.features, centres), len(centres))
+
     def kmeans_plus_plus(self, count: int, start: int = 0) -> np.ndarray:
         """`count` centres by k-means++, the same on every run."""
         centres = np.empty((count, len(self.features)), np.float32)

@@ -27,8 +27,7 @@ def fit_curves(sample: PixelSample, count: int | None) -> FitResult | None:
     if len(sample.smooth) < 2 or len(pure) < _LANDMARKS * 4 or count == 1:
         return None
     points = WeightedPoints.of(sample.smooth[:, pure[:: len(pure) // _POINTS + 1]])
-    centres = points.quantised(_LANDMARKS, 1)
-    landmarks = points.grouped(nearest(points.features, centres), len(centres))
+    landmarks = points.grouped_by_nearest(points.quantised(_LANDMARKS, 1))
     kept = landmarks.weights >= _LIGHTEST * np.median(landmarks.weights)
     landmarks = WeightedPoints.of(landmarks.features[:, kept], landmarks.weights[kept])
     if landmarks.count < 4 or (chains := separate_chains(landmarks, count)) is None:

@@ -111,8 +111,7 @@ class Spectrum:
             similarities = -squared_distances(candidates.T, candidates)
             chosen, converged = find_exemplars(similarities, similarities.mean(), settings.max_iterations)
         else:
-            centres = points.quantised(_CANDIDATES)
-            groups = points.grouped(nearest(points.features, centres), len(centres))
+            groups = points.grouped_by_nearest(points.quantised(_CANDIDATES))
             candidates, (chosen, converged) = groups.features.T, weighted_exemplars(groups, settings.max_iterations)
         if not converged:
             self.job.note(f"Affinity propagation did not converge in {settings.max_iterations} iterations.")
@@ -122,7 +121,7 @@ class Spectrum:
     @cached_property
     def tree(self) -> Dendrogram:
         points = self.embedded.sqrt_weighted()
-        return Dendrogram.of(points.grouped(nearest(points.features, self.exemplars), len(self.exemplars)))
+        return Dendrogram.of(points.grouped_by_nearest(self.exemplars))
 
     def cut(self, count: int, _: Job) -> SpectralClassifier:
         sample = self.data.sample
