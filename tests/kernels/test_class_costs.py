@@ -1,12 +1,17 @@
 """The kernels that give class costs and smooth them, each against numpy or scipy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from napari_clusterseg.kernels import kernel_sums, nearest, potts, spectral
+from napari_clusterseg.classify.nearest_centre import NearestCentre
+from napari_clusterseg.clustering.points import least_squares
+from napari_clusterseg.features.tile import FeatureTile
+from napari_clusterseg.kernels import kernel_sums, potts, spectral
 from napari_clusterseg.kernels.lanes import WIDTH
 
 PIXELS = 150  # two whole vectors and a tail
@@ -17,15 +22,25 @@ def features(rng):
     return rng.random((3, PIXELS), "f4")
 
 
-def test_distances_and_unary_costs_take_the_nearest_centre_of_each_class(rng, features):
-    centres, offsets, owners = rng.random((5, 3), "f4"), rng.random(5, "f4") / 9, np.array([1, 1, 2, 3, 3], "u1")
-    squares = cdist(centres, features.T, "sqeuclidean") + offsets[:, None]
-    expected = np.array([squares[owners == number].min(axis=0) for number in (1, 2, 3)])
-    nearest.distances(features, centres, offsets, owners - 1, found := np.full((3, PIXELS), np.inf, "f4"))
-    assert_allclose(found, expected, rtol=1e-5)
-    costs = np.empty((3, PIXELS), "u1")
-    nearest.unary_costs(features, centres, offsets, owners, 200.0, 90, np.empty((3, WIDTH), "f4"), costs)
-    assert_allclose(costs, np.minimum((expected - expected.min(axis=0)) * 200, 90), atol=0.501)
+@pytest.mark.parametrize("owners", [(1, 2, 3, 4, 5), (1, 1, 2, 3, 3), (2, 2, 2, 5, 7), (1, 1, 1, 1, 1)])
+def test_a_class_costs_its_nearest_centre(rng, features, owners):
+    centres = NearestCentre(centres=rng.random((5, 3)), owners=owners, noise=0.25, offsets=rng.random(5) / 9)
+    squares = cdist(centres.centres, features.T, "sqeuclidean") + centres.offsets[:, None]
+    expected = np.array([squares[centres.owners == n + 1].min(axis=0, initial=1e30) for n in range(owners[-1])])
+    nats = np.minimum(2 * (expected - expected.min(axis=0)), 1e30)
+    costs = centres.costs(FeatureTile(SimpleNamespace(size=PIXELS), features, None))
+    assert_allclose(costs.nats(), nats, rtol=1e-6, atol=1e-5)
+    assert_allclose(costs.quantised(100, 90), np.minimum(100 * nats, 90), atol=0.501)
+    assert_array_equal(centres.classes_of(features), expected.argmin(axis=0) + 1)
+    assert_allclose(least_squares(features, centres.centres), cdist(centres.centres, features.T).min(0) ** 2, 1e-5)
+
+
+@pytest.mark.parametrize("pair", [(100, 110), (30_000, 30_010), (65_000, 65_010)])
+def test_two_close_classes_are_told_apart_beside_distant_ones(pair):
+    places = np.sort([*pair, 20_000, 45_000]) / 65_535
+    centres = NearestCentre(centres=places[:, None], owners=(1, 2, 3, 4), noise=1e-9)
+    values = (np.arange(pair[0] - 20.5, pair[1] + 20) / 65_535).astype("f4")
+    assert_array_equal(centres.classes_of(values[None]), np.abs(values - places[:, None]).argmin(axis=0) + 1)
 
 
 def test_kernel_scores_are_weighted_sums_of_laplacians(rng, features):

@@ -29,6 +29,16 @@ def test_unpack_handles_every_tail_and_writes_nothing_past_it(rng, channels, cou
     assert (memory[-64:] == -1).all()
 
 
+@pytest.mark.parametrize(("channels", "count"), [(4, 1), (7, 192), (13, 450)])
+def test_unpacking_with_a_matrix_mixes_the_channels_and_sees_any_nan(rng, channels, count):
+    values, matrix = rng.random((count, channels), "f4"), rng.random((3, channels), "f4")
+    scaling, features = np.tile([0.1, 0.8, 0.2, 3], (channels, 1)), np.empty((3, count), "f4")
+    assert unpack(values.ravel(), scaling, features, matrix)
+    np.testing.assert_allclose(features, matrix @ (values.T.clip(0.1, 0.8) - 0.2) * 3, atol=1e-5)
+    values[-1, -1] = np.nan
+    assert not unpack(values.ravel(), scaling, features, matrix)
+
+
 @pytest.mark.parametrize("view", [lambda a: a, lambda a: a[::-1, ::2], np.asfortranarray])
 def test_windows_mirror_like_numpy(rng, view):
     image = view(rng.random((3, 9, 50, 2), "f4"))

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from napari_clusterseg.kernels import lanes
 from napari_clusterseg.kernels.lanes import SHORT, WIDTH, fill, fill_short, floats, maximum, minimum, total, where
-from napari_clusterseg.kernels.moves import load, load_short, load_thirds, load_within, prefetch, store, transpose
+from napari_clusterseg.kernels.moves import load, load_fours, load_short, load_thirds, load_within, prefetch, store
 
 
 @numba.njit
@@ -76,17 +76,16 @@ def test_lanes_past_a_row_load_as_zero_and_are_not_stored(rng, dtype, length):
         assert_array_equal(target, expected)
 
 
-def test_transpose_and_load_within_equal_slices(rng):
+@pytest.mark.parametrize("length", [20 * SHORT, 307, 306, 100])
+def test_load_fours_and_load_within_equal_slices(rng, length):
     @numba.njit
     def turn(values, out):
-        transpose(values, 3, 20, out, SHORT)
-        store(out, (0, 0), load_within(values, 5))
+        for row, loaded in enumerate((*load_fours(values, 3, 20), load_within(values, 5))):
+            store(out, (row, 0), loaded)
 
-    values, out = rng.random(20 * SHORT, "f4"), np.zeros((4, WIDTH), "f4")
+    values, out = rng.random(length, "f4"), np.zeros((5, SHORT), "f4")
     turn(values, out)
-    expected = np.zeros_like(out)
-    expected[:, SHORT : 2 * SHORT], expected[0, :SHORT] = values.reshape(SHORT, 20)[:, 3:7].T, values[5:21]
-    assert_array_equal(out, expected)
+    assert_array_equal(out, [*np.pad(values, (0, 20 * SHORT - length)).reshape(SHORT, 20)[:, 3:7].T, values[5:21]])
 
 
 def test_a_strided_array_is_refused():

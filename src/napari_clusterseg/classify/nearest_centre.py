@@ -1,16 +1,17 @@
 """The nearest-centre classifier."""
 
+import functools
 from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..clustering.points import nearest
+from ..clustering.points import nearest, squared_distances
 from ..core.cached import cached_property
 from ..core.frozen import Floats, Matrix, Numbers
 from ..features.sampling.pixel_sample import PixelSample
 from ..features.tile import FeatureTile
-from ..kernels import nearest as kernels
+from ..kernels import discriminants
 from ..kernels.lanes import HALF
 from ..kernels.memory import aligned
 from .base import IMPOSSIBLE, Classifier, Costs
@@ -59,8 +60,25 @@ class NearestCentre(Classifier):
     def added(self) -> np.ndarray:
         return np.zeros(len(self.centres), np.float32) if self.offsets is None else self.offsets
 
+    @functools.cached_property
+    def discriminants(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lines and their owners, as the kernels take them.
+
+        A line is the squared distance from its centre less that from one of the closest two, so that rounding is
+        least where it matters most.
+        """
+        centres, owners, classes = self.centres.astype(float), self.owners, np.arange(1, int(self.owners[-1]) + 1)
+        gaps = np.where(owners == owners[:, None], np.inf, squared_distances(centres.T, centres))
+        origin = centres[gaps.min(axis=1).argmin()]
+        lines = np.column_stack([2 * (origin - centres), ((centres - origin) * (centres + origin)).sum(1) + self.added])
+        firsts = np.zeros((len(classes), lines.shape[1]))
+        firsts[:, -1], is_first = np.inf, np.diff(owners, prepend=0) > 0
+        firsts[owners[is_first] - 1] = lines[is_first]
+        return np.vstack([firsts, lines[~is_first]], dtype="f4"), np.append(classes, owners[~is_first]).astype("u1")
+
     def classes_of(self, features: np.ndarray) -> np.ndarray:
-        return nearest(features, self.centres, self.owners, self.offsets)
+        discriminants.winners(features, *self.discriminants, labels := aligned(features.shape[1:], np.uint8))
+        return labels
 
     def costs(self, tile: FeatureTile) -> "CentreCosts":
         return CentreCosts(tile, self)
@@ -82,17 +100,16 @@ class CentreCosts(Costs):
         return self.tile.masked(self.centres.classes_of(self.tile.smooth))
 
     def nats(self) -> np.ndarray:
-        centres = self.centres
-        squares = np.full((centres.owners[-1], self.tile.batch.size), np.inf, np.float32)
-        kernels.distances(self.raw, centres.centres, centres.added, centres.owners - 1, squares)
-        return np.minimum((squares - squares.min(axis=0)) * np.float32(0.5 / centres.noise), IMPOSSIBLE)
+        return self._excesses(1.0, 0.0, float(IMPOSSIBLE), np.float32)
 
     def quantised(self, gain: float, most: int) -> np.ndarray:
-        centres, rows = self.centres, int(self.centres.owners[-1])
-        out, gain = aligned((rows, self.tile.batch.size), np.uint8), min(gain / (2 * centres.noise), 1e30)
-        kernels.unary_costs(
-            self.raw, centres.centres, centres.added, centres.owners, gain, most, aligned((rows, HALF)), out
-        )
+        return self._excesses(gain, 0.5, most, np.uint8)
+
+    def _excesses(self, gain: float, rounding: float, most: float, dtype: type) -> np.ndarray:
+        lines, owners = self.centres.discriminants
+        out = aligned((int(self.centres.owners[-1]), self.tile.batch.size), dtype)
+        scale = min(gain / (2 * self.centres.noise), 1e30), rounding, float(most)
+        discriminants.excesses(self.raw, lines, owners, scale, aligned((len(lines), HALF)), out)
         return out
 
 

@@ -85,22 +85,19 @@ class WeightedPoints(NamedTuple):
         return starts[best], outcomes[best][1]
 
 
-def nearest(
-    features: np.ndarray, centres: np.ndarray, owners: np.ndarray | None = None, offsets: np.ndarray | None = None
-) -> np.ndarray:
-    """For each point, the owner of the nearest centre; without `owners`, its index. `offsets` add to the squares."""
+def nearest(features: np.ndarray, centres: np.ndarray, owners: np.ndarray | None = None) -> np.ndarray:
+    """For each point, the owner of the nearest centre; without `owners`, its index."""
     out = np.empty(features.shape[1], np.uint8)
     owners = np.arange(len(centres), dtype=np.uint8) if owners is None else owners
-    offsets = np.zeros(len(centres), np.float32) if offsets is None else offsets
-    nearest_kernel.nearest(features, np.ascontiguousarray(centres), offsets, owners, out)
+    nearest_kernel.nearest(features, np.ascontiguousarray(centres), owners, out)
     return out
 
 
 def least_squares(features: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Each point's squared distance from its nearest centre."""
-    out, zeros = np.full((1, features.shape[1]), np.inf, np.float32), np.zeros(len(centres), np.float32)
-    nearest_kernel.distances(features, np.ascontiguousarray(centres, np.float32), zeros, zeros.astype(np.uint8), out)
-    return out[0]
+    out = np.empty(features.shape[1], np.float32)
+    nearest_kernel.least_squares(features, np.ascontiguousarray(centres, np.float32), out)
+    return out
 
 
 def squared_distances(features: np.ndarray, centres: np.ndarray, shapes: np.ndarray | None = None) -> np.ndarray:

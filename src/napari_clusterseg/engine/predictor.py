@@ -23,6 +23,7 @@ from ..tiling.placed_seeds import PlacedSeeds
 from ..tiling.prepared_image import PreparedImage
 
 UNLIKE = 4  # times the model's spread, from which a pixel resembles no class
+_MANY_TILES = 16
 _MOST_REMEMBERED = 2**27  # pixels; a larger image recomputes each tile's regions when it needs them again
 
 
@@ -65,7 +66,14 @@ class TilePredictor:
         return [*image, learnt, *vars(self.bias_field).values(), *(self.seeds or ())]
 
     def tiles(self, block: Box) -> list[Box]:
-        return self.masked.grid.tiles(block, self.halo)
+        return self.masked.grid.tiles(block, self.halo, self._tile_pixels)
+
+    @cached_property
+    def _tile_pixels(self) -> int:
+        """Where pixels cost little and the cuts change no label, larger tiles spend less of the time in Python."""
+        usual = self.masked.grid.tile_pixels
+        is_light = self.extractor.is_pointwise and self.classifier.is_pointwise and not self.model.method.region_stages
+        return 2 * usual if is_light and self.masked.size >= _MANY_TILES * usual else usual
 
     def source(self, block: Box) -> PreparedImage:
         """The image, with `block` and its halo read once if the image is not in memory."""

@@ -11,10 +11,11 @@ from ..tiling.masked_image import MaskedImage, RelativeSpacing, halo_of
 from .bias_field import EVEN, BiasField
 from .filters import blur_halo
 from .intensity import Intensity
-from .sampling.patch_batch import PatchBatch
+from .sampling.patch_batch import PatchBatch, is_planar
 from .sampling.patch_sample import PatchSample
 from .steps.base import AnyStep, Step
 from .steps.flat_field import FlatField
+from .steps.projection import Projection
 from .tile import FeatureTile
 
 SomeStep = TypeVar("SomeStep", bound=Step)
@@ -71,7 +72,10 @@ class FeatureExtractor(Frozen):
     def tile(
         self, batch: PatchBatch, bias_field: BiasField = EVEN, image: MaskedImage | PatchSample | None = None
     ) -> FeatureTile:
-        tile = FeatureTile(batch, *self.intensity.unpacked(batch), self.smoothing, bias_field, image=image)
-        for step in self.steps:
+        steps, matrix = self.steps, None
+        if steps and isinstance(first := steps[0], Projection) and self.channels > 3 and not is_planar(batch.pixels):
+            steps, matrix = steps[1:], first.matrix  # in one pass with the unpacking
+        tile = FeatureTile(batch, *self.intensity.unpacked(batch, matrix), self.smoothing, bias_field, image=image)
+        for step in steps:
             tile = step.apply(tile)
         return tile

@@ -25,16 +25,15 @@ class Intensity(Frozen):
             raise ValueError("the ranges of its channels do not fit together")
         return self
 
-    def unpacked(self, batch: PatchBatch) -> tuple[np.ndarray, np.ndarray | None]:
-        """The channels as (channel, pixel), and which pixels are valid, or None if all are."""
+    def unpacked(self, batch: PatchBatch, matrix: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+        """The channels as (channel, pixel), mixed by any `matrix`, and which pixels are valid, or None if all are."""
         pixels, channels = batch.pixels, len(self.low)
-        features = aligned((channels, batch.size))
-        scaling = np.array([self.low, self.high, self.zero, self.gain]).T.copy()
+        features = aligned((channels if matrix is None else len(matrix), batch.size))
+        scaling = np.array([self.low, self.high, self.zero, self.gain]).T
         if is_planar(pixels):
-            parts = [(pixels[..., c], scaling[c : c + 1], features[c : c + 1]) for c in range(channels)]
+            finite = [unpack(pixels[..., c].ravel(), scaling[c : c + 1], features[c : c + 1]) for c in range(channels)]
         else:
-            parts = [(pixels, scaling, features)]
-        finite = [unpack(part.ravel(), *rest) for part, *rest in parts]
+            finite = [unpack(pixels.ravel(), scaling, features, matrix)]
         valid = None if batch.mask is None or batch.mask.all() else batch.mask.ravel()
         if not all(finite):
             usable = np.isfinite(pixels).all(axis=-1).ravel()

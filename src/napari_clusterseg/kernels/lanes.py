@@ -63,7 +63,11 @@ def as_lanes(context: BaseContext, builder: IRBuilder, value: ir.Value, given: t
     if given.dtype == lanes.dtype:
         return value
     if isinstance(lanes.dtype, types.Integer):
-        return builder.trunc(builder.fptosi(value, ir.VectorType(INDEX, lanes.count)), wanted)
+        whole = builder.fptosi(value, ir.VectorType(INDEX, lanes.count))
+        if lanes.dtype == types.uint8:  # processors narrow faster with saturation than without
+            for symbol, end in ((">", whole.type([0] * lanes.count)), ("<", whole.type([255] * lanes.count))):
+                whole = builder.select(builder.icmp_signed(symbol, whole, end), whole, end)
+        return builder.trunc(whole, wanted)
     if isinstance(given.dtype, types.Float):
         return (builder.fptrunc if given.dtype.bitwidth > lanes.dtype.bitwidth else builder.fpext)(value, wanted)
     return (builder.sitofp if given.dtype.signed else builder.uitofp)(value, wanted)

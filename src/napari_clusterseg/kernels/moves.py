@@ -159,17 +159,17 @@ def load_within(_: object, array: types.Array, index: types.Type) -> Intrinsic |
 
 
 @intrinsic
-def transpose(
-    _: object, values: types.Array, start: types.Type, stride: types.Type, out: types.Array, column: types.Type
-) -> Intrinsic:
-    """Turn SHORT runs of four `values`, `stride` apart, into the four rows of `out` from `column` on.
+def load_fours(_: object, values: types.Array, start: types.Type, stride: types.Type) -> Intrinsic:
+    """SHORT runs of four `values`, `stride` apart, as four lanes: of their first values, their second, and so on.
 
     Processors shuffle quickly only within each four lanes, so runs are loaded straight into their places for that.
     """
-    run, lanes, place = Lanes(values.dtype, 4), Lanes(values.dtype, SHORT), types.UniTuple(types.intp, 2)
+    run, rows = Lanes(values.dtype, 4), types.UniTuple(Lanes(values.dtype, SHORT), 4)
 
-    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> None:
-        source, first, step, target, left = arguments
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        source, first, step = arguments
+        array, found = context.make_array(values)(context, builder, source), context.get_value_type(rows)
+        starts = [builder.add(first, builder.mul(step, step.type(number))) for number in range(SHORT)]
 
         def mixed(a: ir.Value, b: ir.Value, order: Sequence[int]) -> ir.Value:
             return builder.shuffle_vector(a, b, ir.VectorType(INDEX, len(order))(list(order)))
@@ -177,19 +177,28 @@ def transpose(
         def within_fours(a: ir.Value, b: ir.Value, order: Sequence[int]) -> ir.Value:
             return mixed(a, b, [four + lane % 4 + lane // 4 * SHORT for four in range(0, SHORT, 4) for lane in order])
 
-        starts = (builder.add(first, builder.mul(step, step.type(number))) for number in range(SHORT))
-        runs = [_load(context, builder, run(values, types.intp), (source, at)) for at in starts]
-        a, b, c, d = (
-            mixed(mixed(runs[j], runs[j + 4], range(8)), mixed(runs[j + 8], runs[j + 12], range(8)), range(SHORT))
-            for j in range(4)
-        )
-        pairs = [(within_fours(a, b, order), within_fours(c, d, order)) for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
-        rows = [within_fours(*pair, order) for pair in pairs for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
-        for number, row in enumerate(rows):
-            index = context.make_tuple(builder, place, (left.type(number), left))
-            _store(context, builder, types.void(out, place, lanes), (target, index, row))
+        def transposed(runs: Values) -> ir.Value:
+            a, b, c, d = (
+                mixed(mixed(runs[j], runs[j + 4], range(8)), mixed(runs[j + 8], runs[j + 12], range(8)), range(SHORT))
+                for j in range(4)
+            )
+            pairs = [(within_fours(a, b, order), within_fours(c, d, order)) for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
+            return context.make_tuple(
+                builder, rows, [within_fours(*pair, order) for pair in pairs for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
+            )
 
-    return types.void(values, types.intp, types.intp, out, types.intp), generate
+        found, pointer = cgutils.alloca_once(builder, found), context.get_value_type(run).as_pointer()
+        fit = builder.icmp_signed("<", builder.add(starts[-1], step.type(3)), array.nitems)
+        with builder.if_else(fit, likely=True) as (whole, part):
+            with whole:
+                runs = [builder.load(builder.bitcast(builder.gep(array.data, [at]), pointer), align=1) for at in starts]
+                builder.store(transposed(runs), found)
+            with part:
+                runs = [_load(context, builder, run(values, types.intp), (source, at)) for at in starts]
+                builder.store(transposed(runs), found)
+        return builder.load(found)
+
+    return rows(values, types.uintp, types.uintp), generate
 
 
 @intrinsic

@@ -5,7 +5,9 @@ import numpy as np
 from .jit import inlined, kernel
 from .lanes import SHORT, WIDTH, Lanes, exp, fill, floats, log, maximum, minimum, total, where
 from .memory import aligned
-from .moves import load, load_short, load_thirds, prefetch, store, transpose
+from .moves import load, load_fours, load_short, load_thirds, prefetch, store
+
+_STRIP = 3 * WIDTH  # pixels
 
 
 @inlined
@@ -47,14 +49,15 @@ def gather(source: np.ndarray, layout: tuple[int, ...], corners: np.ndarray, out
                     x, filled = x + run, filled + run * channels
 
 
-def unpack(values: np.ndarray, scaling: np.ndarray, out: np.ndarray) -> bool:
-    """Clip, shift and scale interleaved `values` into planes. Says whether all were finite.
+def unpack(values: np.ndarray, scaling: np.ndarray, out: np.ndarray, matrix: np.ndarray | None = None) -> bool:
+    """Clip, shift and scale interleaved `values` into planes, and mix those by any `matrix`. Says if all were finite.
 
     `scaling` has a row of (low, high, zero, gain) for each channel.
     """
-    if len(out) in (1, 3):
-        return _unpack_one_or_three(values, scaling, out)
-    return _unpack_any(values, scaling, aligned((4, WIDTH), values.dtype), out)
+    scaling = scaling.astype(np.promote_types(values.dtype, np.float32), order="C")
+    if matrix is not None:
+        return _unpack_mixed(values, scaling, aligned((len(scaling), _STRIP)), matrix, out)
+    return _unpack_one_or_three(values, scaling, out) if len(out) in (1, 3) else _unpack_any(values, 0, scaling, out)
 
 
 @inlined
@@ -69,24 +72,43 @@ def _unpack_one_or_three(values: np.ndarray, scaling: np.ndarray, out: np.ndarra
     for i in range(0, count, WIDTH):
         for c in range(channels):
             value = floats(load(values, i) if channels == 1 else load_thirds(values, 3 * i + c))
-            spoilt += value * 0
+            if values.itemsize > 2:  # the narrower types are whole numbers
+                spoilt += value * 0
             store(out, (c, i), _scale(value, scaling, c))
     return total(spoilt) == 0
 
 
 @kernel
-def _unpack_any(values: np.ndarray, scaling: np.ndarray, runs: np.ndarray, out: np.ndarray) -> bool:
+def _unpack_any(values: np.ndarray, start: int, scaling: np.ndarray, out: np.ndarray) -> bool:
     channels, count = out.shape
-    spoilt = floats(load(values, len(values)))  # zeros, of the precision that the values need
-    for i in range(0, count, WIDTH):
-        for first in range(0, channels, 4):
-            for lane in range(0, WIDTH, SHORT):
-                transpose(values, (i + lane) * channels + first, channels, runs, lane)
-            for c in range(first, min(channels, first + 4)):
-                value = floats(load(runs, (c - first, 0)))
-                spoilt += value * 0
-                store(out, (c, i), _scale(value, scaling, c))
+    spoilt = floats(load_short(values, len(values)))  # zeros, of the precision that the values need
+    for strip in range(0, count, _STRIP):
+        for c in range(0, channels, 4):
+            for i in range(strip, min(strip + _STRIP, count), SHORT):
+                first, second, third, fourth = load_fours(values, (start + i) * channels + c, channels)
+                spoilt += (floats(first) * 0 + floats(second) * 0) + (floats(third) * 0 + floats(fourth) * 0)
+                store(out, (c, i), _scale(floats(first), scaling, c))
+                if c + 1 < channels:
+                    store(out, (c + 1, i), _scale(floats(second), scaling, c + 1))
+                if c + 2 < channels:
+                    store(out, (c + 2, i), _scale(floats(third), scaling, c + 2))
+                if c + 3 < channels:
+                    store(out, (c + 3, i), _scale(floats(fourth), scaling, c + 3))
     return total(spoilt) == 0
+
+
+@kernel
+def _unpack_mixed(
+    values: np.ndarray, scaling: np.ndarray, channels: np.ndarray, matrix: np.ndarray, out: np.ndarray
+) -> bool:
+    """A strip of `channels` at a time, which then never leave the cache."""
+    finite = True
+    for strip in range(0, out.shape[1], _STRIP):
+        finite &= _unpack_any(values, strip, scaling, channels)
+        for row in range(len(matrix)):
+            for i in range(0, _STRIP, WIDTH):
+                store(out, (row, strip + i), _mixed(channels, i, matrix, row))
+    return finite
 
 
 @kernel
@@ -140,12 +162,17 @@ def compress(features: np.ndarray, knees: np.ndarray) -> None:
             store(features, (plane, i), minimum(value, floor) + log(maximum(value - floor, 0) * (1 / knee) + 1) * knee)
 
 
+@inlined
+def _mixed(features: np.ndarray, i: int, matrix: np.ndarray, row: int) -> Lanes:
+    mixed = fill(np.float32(0))
+    for c in range(len(features)):
+        mixed += load(features, (c, i)) * matrix[row, c]
+    return mixed
+
+
 @kernel
 def project(features: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
     """`matrix @ planes`, without BLAS, whose threads would multiply with ours."""
     for i in range(0, features.shape[1], WIDTH):
         for row in range(len(matrix)):
-            mixed = fill(np.float32(0))
-            for c in range(len(features)):
-                mixed += load(features, (c, i)) * matrix[row, c]
-            store(out, (row, i), mixed)
+            store(out, (row, i), _mixed(features, i, matrix, row))
