@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import napari_clusterseg as cs
+from napari_clusterseg.methods.registry import methods
 
 from phantoms import S, dice, greys, noisy, stained_field, unevenly_lit
 
@@ -34,6 +35,14 @@ def test_any_other_model_of_format_1_gives_exactly_its_labels(name):
         {1: "dark", 3: "c", 4: "d", 5: "class 5"},
         "#123456",
     )
+
+
+@pytest.mark.parametrize("name", [*methods(), "seeded", "edited"])
+def test_a_model_of_format_2_gives_its_labels(name):
+    model = cs.load_model(SAVED / "0.3.0" / f"{name}.json")
+    labels = cs.segment(stained_field(0.3, seed=5)[0], model).labels
+    assert model.names[1] == "stain"
+    assert (labels == np.load(SAVED / "0.3.0" / "labels.npz")[name]).mean() > 0.9995  # processors round differently
 
 
 def test_applying_never_rescales(kind):

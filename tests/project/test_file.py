@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
@@ -49,6 +50,17 @@ def rewritten(path, change):
     with ZipFile(path, "w") as archive:
         for name, content in members.items():
             archive.writestr(name, content)
+
+
+def test_a_project_of_format_1_opens_whole():
+    stored = load_project(Path(__file__).parents[1] / "data" / "0.3.0" / "work.clusterseg")
+    project, work, blank = stored.project, stored.project.images["a"], np.zeros((32, 32), "u1")
+    assert (project.method, project.names[1]) == (cs.MeanShiftWard(n_classes=3), "pore")
+    assert (project.cleanup[0].min_size, project.measuring.objects, project.measuring.diameter) == (5, (2,), 7)
+    assert (work.clicks.places.tolist(), work.clicks.numbers.tolist()) == ([[1.5, 2]], [2])
+    np.testing.assert_array_equal(work.edits.over(work.strokes.over(blank)), np.eye(32) + 2 * np.eye(32, k=3))
+    np.testing.assert_array_equal([layer.pixels for layer in stored.layers["a"]], [S, T])
+    np.testing.assert_array_equal(cs.segment(S, project.model).labels, T)
 
 
 def test_a_project_comes_back_whole_after_a_move(stored, tmp_path):
