@@ -60,6 +60,14 @@ def test_compression_is_linear_and_then_logarithmic(planes):
 def test_projection_is_a_matrix_product(rng, planes):
     pixels.project(planes, matrix := rng.random((2, 3), "f4"), found := np.empty_like(planes[:2]))
     assert_allclose(found, matrix @ planes, rtol=1e-5)
+    pixels.unmix(planes, np.c_[matrix, np.full(2, -0.7, "f4")], found)
+    assert_allclose(found, (matrix @ planes - 0.7).clip(0), atol=1e-6)
+
+
+def test_tinting_is_half_pixel_and_half_colour(rng):
+    rgb, palette = rng.integers(0, 256, (9, 14, 3), "u1")[:, ::2], rng.integers(0, 256, (4, 3), "u1")
+    pixels.tint(rgb, labels := rng.integers(0, 4, (9, 7), "u1"), palette, found := np.empty((9, 7, 3), "u1"))
+    assert_array_equal(found, rgb // 2 + palette[labels] // 2)
 
 
 def test_binning_takes_means_by_area(rng):

@@ -53,7 +53,7 @@ def test_sums_by_group_equal_bincount(rng, points, weights):
     groups = rng.integers(0, 7, 150, "i4")
     sums.add_up(points, weights, groups, found := np.zeros((7, 3)))
     assert_allclose(found.T, [np.bincount(groups, row * weights) for row in (*points, 1)], atol=1e-4)
-    for rows in (points, points[:1]):
+    for rows in (points, points[:1], points[[0, 1, 0]]):
         image, tables = rows.T.reshape(2, 5, 15, -1).copy(), np.zeros((4, 7, len(rows) + 1))
         sums.add_up_pixels(image, groups.reshape(2, 5, 15), tables)
         assert_allclose(tables.sum(axis=0).T, [np.bincount(groups, row) for row in (*rows, None)])

@@ -17,6 +17,7 @@ from .fitting import misfits
 from .predictor import UNLIKE, TilePredictor
 from .preparing import applied_input
 
+_GLANCE = 0.125  # of a fit's sample, which is enough to judge a share by
 _MUCH_UNLIKE = 0.25  # the share of an image that may resemble no class before a note says so
 
 
@@ -75,7 +76,7 @@ def _note_if_unlike(model: Model, sampler: Sampler, job: Job) -> None:
     extractor, classifier = model.extractor, model.classifier
     assert extractor and classifier
     # A sample of costly features would take as long as labelling the image, so only its values are judged.
-    sample = sampler.sample(extractor.plain(0) if extractor.is_costly else extractor)
+    sample = replace(sampler, effort=_GLANCE).sample(extractor.plain(0) if extractor.is_costly else extractor)
     if not len(sample):
         return
     shares = [0.0]

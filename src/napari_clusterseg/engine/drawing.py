@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.colours import class_colour
+from ..kernels.pixels import tint
 from ..model.model import Model
 from ..tiling.grid import Box
 from ..tiling.masked_image import MaskedImage
@@ -35,4 +36,6 @@ def tinted(rgb: np.ndarray, labels: np.ndarray, model: Model | None = None) -> n
             codes[entry.number] = "#000000" if entry.hidden else entry.colour
     palette = np.frombuffer(bytes.fromhex("".join(codes).replace("#", "")), np.uint8).reshape(-1, 3)
     shown = labels if labels.max() < 256 else np.where(labels, labels % 255 + 1, 0)
-    return (rgb >> 1) + (palette >> 1).take(shown, axis=0)
+    picture = np.empty((*labels.shape, 3), np.uint8)
+    tint(np.broadcast_to(rgb, picture.shape), shown.astype(np.uint8, order="C"), palette, picture)
+    return picture

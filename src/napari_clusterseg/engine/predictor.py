@@ -23,7 +23,7 @@ from ..tiling.placed_seeds import PlacedSeeds
 from ..tiling.prepared_image import PreparedImage
 
 UNLIKE = 4  # times the model's spread, from which a pixel resembles no class
-_MANY_TILES = 16
+_MANY_TILES = 8
 _MOST_REMEMBERED = 2**27  # pixels; a larger image recomputes each tile's regions when it needs them again
 
 

@@ -39,7 +39,7 @@ def overlay(labelled: LabelSource, side: int = _SIDE) -> np.ndarray:
     box = middle_plane(labelled.masked, _WIDEST_VIEW)
     labels, source = labelled.read(box, Job())
     step = -(-max(box.shape) // side)
-    pixels = MaskedImage(source.image).read(box).pixels[0, ::step].take(range(0, box.shape[2], step), axis=1)
+    pixels = MaskedImage(source.image).read(box).pixels[0, ::step, ::step]
     return tinted(as_rgb(pixels, bool(source.image.colour)), labels[0, ::step, ::step], labelled.model)
 
 

@@ -171,8 +171,25 @@ def _mixed(features: np.ndarray, i: int, matrix: np.ndarray, row: int) -> Lanes:
 
 
 @kernel
+def unmix(features: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    """As `project`, plus the last column of `matrix`, and no less than 0."""
+    for i in range(0, features.shape[1], WIDTH):
+        for row in range(len(matrix)):
+            store(out, (row, i), maximum(_mixed(features, i, matrix, row) + matrix[row, len(features)], 0))
+
+
+@kernel
 def project(features: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
     """`matrix @ planes`, without BLAS, whose threads would multiply with ours."""
     for i in range(0, features.shape[1], WIDTH):
         for row in range(len(matrix)):
             store(out, (row, i), _mixed(features, i, matrix, row))
+
+
+@kernel
+def tint(rgb: np.ndarray, labels: np.ndarray, palette: np.ndarray, out: np.ndarray) -> None:
+    """Half of each pixel of (y, x, 3), and half of its label's colour."""
+    for y in range(len(labels)):
+        for x in range(labels.shape[1]):
+            for c in range(3):
+                out[y, x, c] = (rgb[y, x, c] >> 1) + (palette[labels[y, x], c] >> 1)

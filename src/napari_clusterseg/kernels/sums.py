@@ -30,6 +30,9 @@ def add_up_pixels(pixels: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> N
                 sums[turn, label, channels] += 1
                 if channels == 1:
                     sums[turn, label, 0] += pixels[z, y, x, 0]
+                elif channels == 3:  # a loop of unknown length takes twice as long
+                    for c in range(3):
+                        sums[turn, label, c] += pixels[z, y, x, c]
                 else:
                     for c in range(channels):
                         sums[turn, label, c] += pixels[z, y, x, c]

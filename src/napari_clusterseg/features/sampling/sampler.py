@@ -24,11 +24,11 @@ class Sampler:
 
     images: Sequence[PatchSample]
     bias_fields: Sequence[BiasField]
-    effort: int = 1
+    effort: float = 1
     _batches: dict[tuple[PatchSample, Extent, float], PatchBatch] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, images: Sequence[PatchSample], effort: int = 1) -> "Sampler":
+    def of(cls, images: Sequence[PatchSample], effort: float = 1) -> "Sampler":
         return cls(images, [EVEN] * len(images), effort)
 
     @property

@@ -1,9 +1,8 @@
 """Colour deconvolution."""
 
-import numpy as np
-
 from ...core.frozen import Matrix
-from ..filters import projected
+from ...kernels.memory import aligned
+from ...kernels.pixels import unmix
 from ..tile import FeatureTile
 from .base import Step, check_inputs
 from .colour import log_transmittance
@@ -20,6 +19,6 @@ class StainUnmixing(Step):
         return len(self.matrix)
 
     def apply(self, tile: FeatureTile) -> FeatureTile:
-        amounts = projected(log_transmittance(tile.features), self.matrix[:, :-1])
-        amounts += self.matrix[:, -1:]
-        return tile.with_features(np.maximum(amounts, 0, out=amounts))
+        amounts = aligned((len(self.matrix), tile.features.shape[1]))
+        unmix(log_transmittance(tile.features), self.matrix, amounts)
+        return tile.with_features(amounts)
