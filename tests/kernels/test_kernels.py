@@ -117,6 +117,19 @@ def test_ward_costs_equal_scipy(rng):
     assert Dendrogram.of(WeightedPoints.of(np.array([[0, 5]]), np.array([2, 3]))).costs == pytest.approx([30])
 
 
+@pytest.mark.parametrize("count", [1, 2, 3, 90])
+def test_consolidated_groups_are_those_of_k_means_from_wards(rng, count):
+    points = WeightedPoints.of(rng.normal(size=(3, count)), rng.integers(1, 9, count))
+    tree, two = Dendrogram.of(points), min(2, count)
+    expected = KMeans(two, init=tree.centres(two), tol=0).fit_predict(points.features.T, sample_weight=points.weights)
+    nested = tree.with_consolidated_forks(3)
+    for groups in (tree.consolidated(two), nested.groups(two)):
+        assert len(set(zip(groups, expected, strict=True))) == two
+    assert [len(set(nested.groups(k))) for k in range(1, count + 1)] == list(range(1, count + 1))
+    scatter = ((points.features.T - np.average(points.features, 1, points.weights)) ** 2).sum(1) @ points.weights
+    assert nested.costs.sum() == pytest.approx(scatter, rel=0.02, abs=1e-6)
+
+
 def test_neighbours_merge_as_in_the_obvious_version(rng):
     grid = np.arange(25).reshape(5, 5)
     pairs = [

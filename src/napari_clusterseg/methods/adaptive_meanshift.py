@@ -7,15 +7,15 @@ import numpy as np
 
 from ..clustering.mode_seeking import adaptive_modes
 from ..clustering.points import WeightedPoints
+from ..clustering.ward import Dendrogram
 from ..core.frozen import setting
 from ..features.choosing.training_data import TrainingData
 from ..features.mean_shift import MeanShiftFilter, Pilot, pilot_cells, pilot_values
 from .base import FINAL
-from .meanshift import MeanShift, is_luv
-from .region_sample import Description, RegionSample
+from .meanshift import Grouping, MeanShift, is_luv
+from .region_sample import Description
 
-_NEIGHBOURHOOD, _STEPS = 0.05, 5  # the share of the image that sets a region's bandwidth; steps of mean shift
-_NARROW = 0.02  # that share where regions are plain, and a small class must keep its own mode
+_NEIGHBOURHOOD, _STEPS = 0.02, 3  # the share of the image that sets a region's bandwidth; steps of mean shift
 _HUE_BINS, _MOST_BINS, _GREY_LEVELS = 16, 64, 255
 
 
@@ -57,9 +57,9 @@ class AdaptiveMeanShift(MeanShift):
     def merges_unasked(self) -> bool:
         return self.merge
 
-    def merged(self, regions: RegionSample) -> WeightedPoints:
-        share = _NARROW if regions.is_by_mean else _NEIGHBOURHOOD
-        return WeightedPoints.of(adaptive_modes(regions.leaves, share, _STEPS), regions.leaves.weights)
+    def merged(self, leaves: WeightedPoints) -> tuple[Dendrogram, Grouping]:
+        tree = Dendrogram.of(WeightedPoints.of(adaptive_modes(leaves, _NEIGHBOURHOOD, _STEPS), leaves.weights))
+        return tree, tree.consolidated
 
     def mean_shift_filter(self, data: TrainingData) -> MeanShiftFilter:
         fixed = super().mean_shift_filter(data).replace(gaussian=self.kernel == "gaussian")

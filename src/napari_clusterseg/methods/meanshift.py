@@ -1,5 +1,6 @@
 """The settings and the pre-segmentation that both mean-shift methods share."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from .base import FINAL, FitResult
 from .region_sample import Description, RegionSample, suited
 from .regional import RegionalMethod, region_palette
 
+Grouping = Callable[[int], np.ndarray]  # from a count of classes to the class of each leaf
 _PHOTOGRAPH_RADIUS, _PHOTOGRAPH_TOLERANCE = 9, 0.2
 
 
@@ -88,12 +90,14 @@ class MeanShift(RegionalMethod):
         description = suited(self.description, data, self.differ_by) if self.refine else Description()
         regions = RegionSample.of(data, mean_shift, description, MOST_PROTOTYPES, job)
         self.note_if_unconverged(all(found.has_converged for found in regions.found), job)
-        tree = Dendrogram.of(self.merged(regions) if self.refine else regions.leaves)
-        return FitResult(lambda count, _: regions.classifier(tree.groups(count)), data, tree.costs[::-1])
+        if self.refine:
+            tree, groups = self.merged(regions.leaves)
+        else:
+            groups = (tree := Dendrogram.of(regions.leaves)).groups
+        return FitResult(lambda count, _: regions.classifier(groups(count)), data, tree.costs[::-1])
 
-    def merged(self, regions: RegionSample) -> WeightedPoints:
-        """The points that Ward's method merges, one for each leaf."""
-        return regions.leaves
+    def merged(self, leaves: WeightedPoints) -> tuple[Dendrogram, Grouping]:
+        raise NotImplementedError
 
     def label(self, potts: Potts) -> Outputs:
         costs = potts.costs

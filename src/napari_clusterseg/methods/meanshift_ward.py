@@ -6,11 +6,15 @@ import numpy as np
 
 from ..classify.base import Costs, Outputs
 from ..classify.potts import Potts
+from ..clustering.points import WeightedPoints
+from ..clustering.ward import Dendrogram
 from ..core.frozen import setting
 from ..kernels.potts import icm_sweep
 from .base import FINAL
-from .meanshift import MeanShift
+from .meanshift import Grouping, MeanShift
 from .region_sample import Description
+
+_CONSOLIDATED_LEVELS = 3
 
 
 class MeanShiftWard(MeanShift):
@@ -39,6 +43,10 @@ class MeanShiftWard(MeanShift):
         "Vote",
         "Weighted brings back detail that is smaller than a region. Four-neighbour only removes specks.",
     )
+
+    def merged(self, leaves: WeightedPoints) -> tuple[Dendrogram, Grouping]:
+        tree = Dendrogram.of(leaves).with_consolidated_forks(_CONSOLIDATED_LEVELS)
+        return tree, tree.groups
 
     def label(self, potts: Potts) -> Outputs:
         outputs = super().label(potts)

@@ -30,7 +30,7 @@ def fit_region_graph(regions: RegionSample, count: int, rounds: int, job: Job) -
 
     def cut(count: int, _: Job) -> RegionClassifier:
         return regions.classifier(
-            tree.groups(count)[groups], groups=groups + 1, embedding=embedded.features[:SHOWN_EIGENVECTORS].T
+            tree.consolidated(count)[groups], groups=groups + 1, embedding=embedded.features[:SHOWN_EIGENVECTORS].T
         )
 
     def points() -> dict[str, np.ndarray]:
