@@ -123,8 +123,8 @@ def test_consolidated_groups_are_those_of_k_means_from_wards(rng, count):
     tree, two = Dendrogram.of(points), min(2, count)
     expected = KMeans(two, init=tree.centres(two), tol=0).fit_predict(points.features.T, sample_weight=points.weights)
     nested = tree.with_consolidated_forks(3)
-    for groups in (tree.consolidated(two), nested.groups(two)):
-        assert len(set(zip(groups, expected, strict=True))) == two
+    assert len(set(zip(tree.consolidated(two), expected, strict=True))) == two
+    assert nested.costs[:-1].sum() <= tree.costs[:-1].sum() + 1e-4
     assert [len(set(nested.groups(k))) for k in range(1, count + 1)] == list(range(1, count + 1))
     scatter = ((points.features.T - np.average(points.features, 1, points.weights)) ** 2).sum(1) @ points.weights
     assert nested.costs.sum() == pytest.approx(scatter, rel=0.02, abs=1e-6)

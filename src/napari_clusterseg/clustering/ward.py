@@ -9,6 +9,7 @@ from ..tiling.components import joined
 from .points import WeightedPoints, nearest
 
 _ROUNDS, _SETTLED = 50, 1e-5  # of k-means; the relative fall in its error at which it stops
+_JUDGED_CUTS, _WORSE = 4, 1.1  # a fork is left alone if the error of one of so many cuts would grow by this factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,17 @@ class Dendrogram:
         """The same for each fork of the top `levels`, so that the cuts stay nested. Each branch is then merged anew."""
         if not levels or self.points.count < 3 or not (sides := self.consolidated(2)).any():
             return self
-        merges, costs, (features, weights) = [], [], self.points
-        for branch in (np.flatnonzero(sides == side) for side in (0, 1)):
-            tree = Dendrogram.of(WeightedPoints.of(features[:, branch], weights[branch]))
-            tree = tree.with_consolidated_forks(levels - 1)
-            merges, costs = [*merges, *branch[tree.merges]], [*costs, *tree.costs]
-        merges.append((sides.argmin(), sides.argmax()))
-        costs.append(max([*costs, *Dendrogram.of(self.points.grouped(sides, 2)).costs]))
+        (features, weights), branches = self.points, [np.flatnonzero(sides == side) for side in (0, 1)]
+        parts = (Dendrogram.of(WeightedPoints.of(features[:, branch], weights[branch])) for branch in branches)
+        left, right = (part.with_consolidated_forks(levels - 1) for part in parts)
+        merges = np.vstack([branches[0][left.merges], branches[1][right.merges], [sides.argmin(), sides.argmax()]])
+        costs = np.concatenate([left.costs, right.costs, Dendrogram.of(self.points.grouped(sides, 2)).costs])
+        costs[-1] = costs.max()
         order = np.argsort(costs, kind="stable")
-        return Dendrogram(self.points, np.array(merges, np.int32)[order], np.array(costs)[order])
+        tree = Dendrogram(self.points, merges[order].astype(np.int32), costs[order])
+        # Two halves may run through the middle one of three classes, which the next cuts then cannot make whole.
+        return tree if (tree._errors() <= _WORSE * self._errors()).all() else self
+
+    def _errors(self) -> np.ndarray:
+        """The squared error of the cuts into 2, 3 and a few more groups."""
+        return self.costs.cumsum()[-_JUDGED_CUTS - 1 : -1]
