@@ -15,11 +15,13 @@ from ..core.geometry import LPS, RAS, scan_layout, spacing_of
 from ..core.image import Image
 from ..core.units import conversion
 from .calibration import calibration
+from .legend import KEY, legend_of, with_legend
 from .limits import check_claim
 from .series import Series
 
 _UNITS = {1: "m", 3: "um"}  # by the low three bits of xyzt_units; all else is taken for millimetres
 _LABEL_INTENT = 1002
+_LEGEND = f"{KEY} ".encode()  # starts the comment that names the classes
 
 
 def series_in(path: Path) -> list[Series]:
@@ -32,7 +34,9 @@ def _read(path: Path, sidecar: Path) -> Image:
     if not isinstance(scan, nibabel.Nifti1Image):
         raise ValueError("it holds CIFTI surface data, and no image")
     check_claim([path], scan.shape, scan.get_data_dtype(), ratio=1100 if path.suffix.lower() == ".gz" else 1)
-    return replace(from_nifti(scan), modality=_modality(sidecar))
+    texts = (extension.content for extension in scan.header.extensions)
+    legend = next((text.removeprefix(_LEGEND) for text in texts if text.startswith(_LEGEND)), b"")
+    return with_legend(replace(from_nifti(scan), modality=_modality(sidecar)), legend.decode())
 
 
 def from_nifti(scan: nibabel.Nifti1Pair) -> Image:
@@ -104,6 +108,9 @@ def write_nifti(path: Path, labels: Image) -> None:
             scan.header["pixdim"][1:4] = spacing_of(LPS @ affine @ LPS, "xyz")
         scan.header.set_xyzt_units("mm")
     scan.header.set_intent("none" if "c" in labels.axes else "label")
+    # The header has the geometry. The scan's own extensions are left behind, since they can name the patient.
+    legend = legend_of(replace(labels, spacing=None, origin=None, to_world=None))
+    scan.header.extensions[:] = [nibabel.nifti1.Nifti1Extension("comment", _LEGEND + legend.encode())]
     nibabel.save(scan, path)
 
 
