@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage import data
 
 import napari_clusterseg as cs
-from napari_clusterseg.features.sampling import patch_sample
+from napari_clusterseg.features.sampling import patch_places, patch_sample
 
 from phantoms import blobs, clicks, dice, discs, greys, noisy, stained_field
 
@@ -54,6 +54,31 @@ def test_enclosed_data_as_black_or_white_as_the_fill_is_labelled_but_a_missing_t
     labels = cs.segment(image, TWO).labels
     assert (labels == truth).mean() > 0.99 and np.array_equal(labels == 0, truth == 0)
     np.testing.assert_array_equal(cs.segment(da.from_array(image, 64), TWO).labels, labels)
+
+
+@pytest.mark.parametrize("move", [*MOVES.values(), lambda image: np.pad(image, 30)], ids=[*MOVES, "padded"])
+@pytest.mark.parametrize("sampled", [False, True])
+def test_black_pores_that_touch_the_fill_are_labelled(move, sampled, monkeypatch):
+    monkeypatch.setattr(patch_sample, "MOST_PIXELS", 2**16 if sampled else 2**23)
+    monkeypatch.setattr(patch_places, "_OVERVIEW", 2**16)
+    truth = blobs(3, (300, 300), size=6, shares=(1, 3, 2))
+    image, truth = move((noisy(60.0 * truth, 8) * (truth > 1)).astype("u2")), move(truth)
+    labels = cs.segment(image, cs.IncompleteKMeans(n_classes=3)).labels
+    assert (labels == 1).sum() / (labels > 0).sum() == pytest.approx((truth == 1).sum() / (truth > 0).sum(), abs=0.025)
+
+
+@pytest.mark.parametrize("move", MOVES.values(), ids=MOVES)
+def test_fill_is_found_around_an_image_that_is_only_sampled(move, monkeypatch):
+    monkeypatch.setattr(patch_sample, "MOST_PIXELS", 2**14)
+    monkeypatch.setattr(patch_places, "_OVERVIEW", 2**14)
+    image = move(nuclei(100, 900, 15).astype("u2"))
+    assert ((cs.segment(image, TWO).labels > 0) == (image > 0)).mean() > 0.995
+
+
+@pytest.mark.parametrize("pitch", range(23, 29))
+def test_the_ground_between_rows_of_objects_is_a_class(pitch):
+    spots = discs((300, 300), 25 + pitch * np.argwhere(np.ones((10, 10))), 10)
+    assert cs.segment(noisy(150 + 60.0 * blobs(2, (300, 300)), 9) * spots, TWO).labels.all()
 
 
 def test_a_true_background_of_zero_is_a_class_and_so_is_fill_that_is_seeded():

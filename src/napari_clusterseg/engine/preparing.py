@@ -156,6 +156,7 @@ def _input(
     converted = replace(
         patches,
         patches=list(kept),
+        overview=(),
         relative_spacing=prepared.relative_spacing,
         channels=prepared.channels,
         colour=patches.colour and prepared.channels == 3,

@@ -5,59 +5,43 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .footprint import footprint, has_straight_border
+from .grid import Extent
 from .masked_image import Patch
 
 RUN = 16  # pixels in a straight line; real data does not hold one value for so long
 
 _MOST_PLANES = 6  # that are looked at
 _LEAST_SIDE = 32
-_SPANS, _BEND, _STRAIGHT = (
-    12,
-    1.5,
-    0.6,
-)  # over a twelfth of a side, this share of a border bends by under so many pixels
 _NOISY, _DETAIL = 0.25, 1.1  # of data: the share of pixels unlike their neighbour; its variance over its noise's
 _DETACHED = 0.25  # of the data's range
 
 
 @dataclass(frozen=True)
 class Fill:
-    """A `value` for each channel. `clipped` tells, by frame, where data that is too dark or too bright has it too."""
+    """A `value` for each channel. Within a frame's entry in `footprints`, data has that value too.
+
+    A footprint may be coarser than the frame, which has this `shape`.
+    """
 
     value: tuple[float, ...]
-    clipped: Mapping[int, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
+    shape: Extent
+    footprints: Mapping[int, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
 
     def over(self, patch: Patch) -> np.ndarray:
-        found = _flat(patch.pixels, np.array(self.value))
-        if (clipped := self.clipped.get(patch.box.frame)) is not None:
-            found &= ~clipped[patch.box.slices]
+        equal = _equal(patch.pixels, np.array(self.value))
+        found = _in_runs(equal, 1) | _in_runs(equal, 2) if equal.any() else equal
+        if (inside := self.footprints.get(patch.box.frame)) is not None and found.any():
+            for axis, (part, length) in enumerate(zip(patch.box.slices, self.shape, strict=True)):
+                places = np.arange(part.start, part.stop) * (inside.shape[axis] - 1) / max(length - 1, 1)
+                inside = inside.take(np.rint(places).astype(int), axis)
+            found &= ~inside
         return found
 
 
-def _flat(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
-    """Of (z, y, x, channel): where the value lasts for a RUN along y or x."""
-    equal = _equal(pixels, value)
-    return _in_runs(equal, 1) | _in_runs(equal, 2) if equal.any() else equal
-
-
-def _clipped(frames: Sequence[Patch], value: np.ndarray) -> dict[int, np.ndarray]:
-    """Flat pieces that the data encloses, such as black pores. A missing tile is told from them by its square shape."""
-    from scipy import ndimage
-
-    found = {}
-    for frame in frames:
-        flat = _flat(frame.pixels, value)
-        clipped = np.zeros_like(flat)
-        for plane in np.flatnonzero(flat.any(axis=(1, 2))):
-            pieces, _ = ndimage.label(flat[plane])
-            for number, box in enumerate(ndimage.find_objects(pieces), 1):
-                if all(side.start > 0 and side.stop < length for side, length in zip(box, pieces.shape, strict=True)):
-                    piece = pieces[box] == number
-                    if not piece.all() or min(piece.shape) < RUN:
-                        clipped[plane][box] |= piece
-        if clipped.any():
-            found[frame.box.frame] = clipped
-    return found
+def _footprints(frames: Sequence[Patch], value: np.ndarray) -> dict[int, np.ndarray]:
+    found = {frame.box.frame: np.stack(list(map(footprint, _equal(frame.pixels, value)))) for frame in frames}
+    return {frame: inside for frame, inside in found.items() if inside.any()}
 
 
 def _equal(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
@@ -79,18 +63,20 @@ def _in_runs(equal: np.ndarray, axis: int) -> np.ndarray:
     return np.moveaxis(found, 0, axis)
 
 
-def find_fill(patches: Sequence[Patch], is_whole: bool) -> Fill | None:
+def find_fill(patches: Sequence[Patch], overview: Sequence[Patch], shape: Extent) -> Fill | None:
     """The value that borders on noisy data along straight lines or, in a sampled image, fills patches far from it.
 
-    A true background of 0 borders on its objects along curves, and their values rise from it gradually.
+    A true background of 0 borders on its objects along curves, and their values rise from it gradually. `overview`
+    holds whole frames, at any scale, or nothing.
     """
-    for plane in _planes(patches[:: len(patches) // _MOST_PLANES + 1] if is_whole else patches):
+    for plane in _planes(overview[:: len(overview) // _MOST_PLANES + 1]):
         for value in _flat_at_edge(plane):
-            equal = _equal(plane, value)
-            if equal.all() and not is_whole and _is_detached(value, patches):
-                return Fill(tuple(value.tolist()))
-            if is_whole and _has_straight_border(equal) and _is_data(plane, ~equal, value):
-                return Fill(tuple(value.tolist()), _clipped(patches, value))
+            if has_straight_border(equal := _equal(plane, value)) and _is_data(plane, ~equal, value):
+                return Fill(tuple(value.tolist()), shape, _footprints(overview, value))
+    for plane in _planes(patches if patches[0].box.shape != shape else ()):
+        for value in _flat_at_edge(plane):
+            if _equal(plane, value).all() and _is_detached(value, patches):
+                return Fill(tuple(value.tolist()), shape, _footprints(overview, value))
     return None
 
 
@@ -109,17 +95,6 @@ def _flat_at_edge(plane: np.ndarray) -> list[np.ndarray]:
     )
     flat = runs[(runs == runs[:, :1]).all(axis=(1, 2)), 0]
     return list(np.unique(flat, axis=0)) if len(flat) else []
-
-
-def _has_straight_border(equal: np.ndarray) -> bool:
-    straight = total = 0
-    for rows in (equal, equal[:, ::-1], equal.T, equal.T[:, ::-1]):
-        depths, lag = np.where(rows[:, 0], rows.argmin(axis=1), 0), max(2, len(rows) // _SPANS)
-        before, here, after = depths[: -2 * lag], depths[lag:-lag], depths[2 * lag :]
-        on_border = np.minimum(np.minimum(before, here), after) > 0
-        straight += int((on_border & (np.abs(before + after - 2 * here) < _BEND)).sum())
-        total += int(on_border.sum())
-    return straight >= max(RUN, _STRAIGHT * total)
 
 
 def _is_data(plane: np.ndarray, others: np.ndarray, value: np.ndarray) -> bool:

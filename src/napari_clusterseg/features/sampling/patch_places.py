@@ -66,8 +66,8 @@ class Cells:
                 yield self.box(place)
 
 
-def missed_places(masked: MaskedImage, cells: Cells, patches: Sequence[Patch], most: int) -> list[Box] | None:
-    """Up to `most` cells that look like no patch, in an overview of the image. None if there is no quick overview."""
+def overview_of(masked: MaskedImage) -> np.ndarray | None:
+    """About a million values, as (frame, z, y, x, channel), spaced evenly from end to end. None if that is slow."""
     image = masked.image
     level = image.levels[-1] if image.levels else image.data
     if not isinstance(level, np.ndarray) and (not image.levels or math.prod(level.shape) > _LARGEST_LEVEL):
@@ -75,15 +75,20 @@ def missed_places(masked: MaskedImage, cells: Cells, patches: Sequence[Patch], m
     level = arranged(np.asarray(level), image.axes, "tzyxc")[..., : masked.channels]
     thinning = (level.size / _OVERVIEW) ** (1 / max(1, sum(length > 1 for length in level.shape[:4])))
     picks = [np.linspace(0, n - 1, min(n, max(int(n / thinning), 2))).round().astype(int) for n in level.shape[:4]]
-    values = level[np.ix_(*picks)].reshape(-1, masked.channels)[:, :: masked.channels // 8 + 1].astype(np.float32)
-    seen = np.concatenate([_some_values(patch)[:, :: masked.channels // 8 + 1] for patch in patches])
+    return level[np.ix_(*picks)]
+
+
+def missed_places(overview: np.ndarray, cells: Cells, patches: Sequence[Patch], most: int) -> list[Box]:
+    """Up to `most` cells that look like no patch in the overview."""
+    *shape, channels = overview.shape
+    values = overview.reshape(-1, channels)[:, :: channels // 8 + 1].astype(np.float32)
+    seen = np.concatenate([_some_values(patch)[:, :: channels // 8 + 1] for patch in patches])
     low, high = seen.min(axis=0, initial=np.inf), seen.max(axis=0, initial=-np.inf)
     with np.errstate(invalid="ignore"):
         beyond = np.nan_to_num(np.maximum(low - values, values - high) / (high - low + 1e-30), posinf=0).max(axis=1)
-    where = np.transpose(np.unravel_index(np.flatnonzero(beyond > _UNLIKE), [len(pick) for pick in picks]))
-    sizes = np.array([cells.frames, *cells.shape])
-    places = np.column_stack([pick[at] for pick, at in zip(picks, where.T, strict=True)])
-    places = ((places + 0.5) * sizes / level.shape[:4]).astype(int) // (1, *cells.cell)
+    where = np.transpose(np.unravel_index(np.flatnonzero(beyond > _UNLIKE), shape))
+    steps = (np.array([cells.frames, *cells.shape]) - 1) / np.maximum(np.subtract(shape, 1), 1)
+    places = np.rint(where * steps).astype(int) // (1, *cells.cell)
     found, hits = np.unique(places, axis=0, return_counts=True)
     return [cells.box(place) for place in found[np.argsort(-hits, kind="stable")][:most].tolist()]
 

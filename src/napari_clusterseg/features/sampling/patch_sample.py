@@ -16,7 +16,7 @@ from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing
 from ...tiling.threads import parallel_map
 from ..bias_field import frame_gains
 from .patch_batch import PatchBatch
-from .patch_places import Cells, irrational_steps, is_blank, missed_places
+from .patch_places import Cells, irrational_steps, is_blank, missed_places, overview_of
 
 MOST_PIXELS = 2**23  # of one image; a smaller image is seen whole
 _PATCHES = 64
@@ -39,6 +39,7 @@ class PatchSample:
     colour: bool
     gains: np.ndarray | None  # of each frame, where bleaching is to be corrected
     name: str = ""
+    overview: Sequence[Patch] = ()  # whole frames, with as many of its pixels as are at hand
 
     @classmethod
     def of(
@@ -74,8 +75,11 @@ class PatchSample:
             patches += read_all(batch)
         if not patches:
             raise ValueError("Nothing is left to segment: every pixel is masked out, transparent or NaN.")
-        if not is_whole and (missed := missed_places(masked, cells, patches, _MOST_MISSED)) is not None:
-            patches += read_all(missed)
+        overview = patches if patches[0].box.shape == masked.shape else []
+        if not is_whole and (thinned := overview_of(masked)) is not None:
+            patches += read_all(missed_places(thinned, cells, patches, _MOST_MISSED))
+            if len(thinned) == masked.frames:
+                overview = [Patch(masked.whole(frame), pixels, None) for frame, pixels in enumerate(thinned)]
         elif not is_whole and all(map(is_blank, patches)):
             for _ in range(_MOST_PROBES // _PATCHES):
                 patches += [patch for patch in read_all(list(islice(boxes, _PATCHES))) if not is_blank(patch)]
@@ -83,7 +87,8 @@ class PatchSample:
                     break
         gains = frame_gains(masked, job) if bleaching and masked.frames > 1 else None
         is_colour = bool(masked.image.colour) and masked.channels == 3
-        return cls(patches, masked.shape, masked.relative_spacing, masked.channels, is_colour, gains, masked.image.name)
+        shape, spacing = masked.shape, masked.relative_spacing
+        return cls(patches, shape, spacing, masked.channels, is_colour, gains, masked.image.name, overview)
 
     @property
     def is_3d(self) -> bool:
@@ -113,7 +118,7 @@ class PatchSample:
 
     @cached_property
     def fill(self) -> Fill | None:
-        return find_fill(self.patches, self.patches[0].box.shape == self.shape)
+        return find_fill(self.patches, self.overview, self.shape)
 
     @property
     def size(self) -> int:
