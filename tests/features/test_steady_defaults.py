@@ -114,6 +114,12 @@ def test_tissue_on_glass_is_not_thin_lines():
     assert (result.labels[slide.mean(axis=-1) < 200] == result.labels[-1, -1]).mean() < 0.1
 
 
+@pytest.mark.parametrize("turns", range(4))
+def test_the_lit_corner_behind_the_coins_is_not_a_coin(turns):
+    labels = np.rot90(cs.segment(np.rot90(data.coins(), turns), TWO).labels, -turns)
+    assert (labels[:20, :250] == 1).mean() > 0.95 and (labels[250:270, 35:55] == 2).mean() > 0.9
+
+
 def test_a_large_soft_object_is_not_shading():
     radius = np.hypot(*(np.indices((300, 300)) / 150 - 1))
     labels = cs.segment(noisy(100 + 1000 * 0.5 ** ((radius / 0.7) ** 2), 15), TWO).labels

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skimage import data
 
 import napari_clusterseg as cs
 from napari_clusterseg.methods.registry import methods
@@ -45,6 +46,11 @@ def test_a_model_of_format_2_gives_its_labels(name):
     assert (labels == np.load(SAVED / "0.3.0" / "labels.npz")[name]).mean() > 0.9995  # processors round differently
 
 
+def test_a_model_of_format_2_finds_the_light_as_it_did():
+    labels = cs.segment(np.rot90(data.coins()), cs.load_model(SAVED / "0.3.0" / "shaded.json")).labels
+    assert (labels == np.load(SAVED / "0.3.0" / "shaded.npz")["labels"]).mean() > 0.999
+
+
 def test_applying_never_rescales(kind):
     model = cs.fit([stained_field(0.3, seed)[0] for seed in range(3)], kind(n_classes=3))
     control = cs.segment(stained_field(0, seed=7)[0], model, axes="yxc")
@@ -80,7 +86,7 @@ def with_step(text, **step):
         (lambda _: "[]", "not a model"),
         (lambda _: "[" * 100_000, "damaged"),
         (lambda text: text + " " * 2**24, "larger than"),
-        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "newer"),
+        (lambda text: text.replace('"format_version": 3', '"format_version": 4'), "newer"),
         (lambda text: text.replace('"owners": [1, 2]', '"owners": [1, 2, 3]'), "do not fit"),
         (lambda text: text.replace('"owners": [1, 2]', '"owners": [1, 9]'), "do not fit"),
         (lambda text: with_step(text, kind="colour space", space="luv"), "do not fit"),

@@ -28,6 +28,7 @@ class BiasField:
     constant: float = 0.0
     gains: np.ndarray | None = None
     sharpening: float = 0.0  # the entropy, in nats, that the field takes out of the histogram
+    spread: float = 0.0  # the standard deviation of the field's logarithm
 
     def over(self, batch: PatchBatch) -> np.ndarray:
         """The light that falls on each flattened pixel, with a mean of 1 over the image."""
@@ -51,11 +52,12 @@ def _centred(coordinate: np.ndarray, length: int | np.ndarray) -> np.ndarray:
     return ((2 * np.minimum(np.maximum(coordinate, 0), length - 1) + 1) / length - 1).astype(np.float32)
 
 
-def estimate_field(brightness: np.ndarray, batch: PatchBatch, index: np.ndarray) -> BiasField:
+def estimate_field(brightness: np.ndarray, batch: PatchBatch, index: np.ndarray, dark: float) -> BiasField:
     """The field that best sharpens the histogram of `brightness`, taken at `index` with black as zero.
 
     Fields are fitted together with one, two, three and five levels, and judged by entropy. Classes that
-    lie in large halves are safe, since any field would only widen their peaks.
+    lie in large halves are safe, since any field would only widen their peaks. Values under the share `dark` of the
+    brightest count for less, since their logarithm is noisy.
     """
     if len(brightness) < _LEAST_POINTS or brightness.max() <= 0:
         return EVEN
@@ -73,10 +75,11 @@ def estimate_field(brightness: np.ndarray, batch: PatchBatch, index: np.ndarray)
         levels = low + (high - low) * np.arange(0.5, count, dtype=np.float32) / count
         fit_field(values, basis, levels, 4 + 4 * count, terms)
     fields = np.einsum("ft,tn->fn", trials, basis)
-    entropies = [_entropy(np.log(values) - field, values) for field in fields]
+    entropies = [_entropy(np.log(values) - field, np.minimum(values, dark)) for field in fields]
     best = int(np.argmin(np.where(np.abs(fields).max(axis=1) < _WIDEST, entropies, np.inf)))
     constant = -float(trials[best] @ means) - float(np.log(np.exp(fields[best]).mean()))
-    return BiasField(trials[best], constant, None, entropies[0] - entropies[best]) if best else EVEN
+    sharpening, spread = entropies[0] - entropies[best], float(fields[best].std())
+    return BiasField(trials[best], constant, None, sharpening, spread) if best else EVEN
 
 
 def _entropy(logarithms: np.ndarray, weights: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from ..methods.registry import method_named
 from .migration import from_format_1
 
 Built = TypeVar("Built")
-FORMAT, FORMAT_VERSION = "napari-clusterseg model", 2
+FORMAT, FORMAT_VERSION = "napari-clusterseg model", 3
 MAX_MODEL_BYTES = 16 * 2**20
 
 

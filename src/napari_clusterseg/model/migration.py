@@ -1,4 +1,4 @@
-"""Models of format 1, rewritten in format 2."""
+"""Models of format 1, rewritten in today's. Format 2 lacks only fields that have defaults."""
 
 from typing import Any
 

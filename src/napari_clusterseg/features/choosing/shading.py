@@ -26,10 +26,10 @@ def flat_field_corrected(data: TrainingData, options: FeatureOptions) -> Trainin
     if plain.intensity.zero.any():
         note = "The light was left as it is: these values do not start from black."
         return data.then(note=note) if options.shading == "on" else data
-    fields = _estimated(data)
-    if options.shading == "auto" and np.mean([field.sharpening for field in fields]) <= t.CLEAR_SHADING:
+    fields = _estimated(data, t.DARK)
+    if options.shading == "auto" and not _is_worth_correcting(fields):
         return data
-    extractor = plain.then(FlatField(shading=True, bleaching=options.bleaching))
+    extractor = plain.then(FlatField(shading=True, bleaching=options.bleaching, dark=t.DARK))
     sampler = _with_shading(data.sampler, fields)
     corrected = sampler.sample(extractor.plain(sampler.smoothing(1.0)))
     is_smooth = _is_smooth(corrected, sampler)
@@ -37,6 +37,12 @@ def flat_field_corrected(data: TrainingData, options: FeatureOptions) -> Trainin
         return data
     notes = (*data.notes, "The light is uneven, and was evened out.")
     return TrainingData(sampler, extractor, notes, is_smooth or _is_blank(corrected))
+
+
+def _is_worth_correcting(fields: list[BiasField]) -> bool:
+    """A faint field can follow the classes themselves, so it needs more evidence than a deep one."""
+    sharpening, spread = np.mean([(field.sharpening, field.spread) for field in fields], axis=0)
+    return bool(sharpening > (t.SOME_SHADING if spread > t.FAINT_SHADING else t.CLEAR_SHADING))
 
 
 def with_bias_fields(sampler: Sampler, extractor: FeatureExtractor) -> Sampler:
@@ -47,7 +53,7 @@ def with_bias_fields(sampler: Sampler, extractor: FeatureExtractor) -> Sampler:
         sampler = _with_gains(sampler)
     if not step.shading or extractor.intensity.zero.any():  # light is not what multiplies values far below zero
         return sampler
-    return _with_shading(sampler, _estimated(TrainingData(sampler, extractor)))
+    return _with_shading(sampler, _estimated(TrainingData(sampler, extractor), step.dark))
 
 
 def _with_gains(sampler: Sampler) -> Sampler:
@@ -62,13 +68,13 @@ def _with_shading(sampler: Sampler, fields: list[BiasField]) -> Sampler:
     )
 
 
-def _estimated(data: TrainingData) -> list[BiasField]:
+def _estimated(data: TrainingData, dark: float) -> list[BiasField]:
     # Always seen the same way, so that a loaded model finds the field that its fit found.
     plain = data.extractor.plain(data.sampler.smoothing(1.0))
     if data.sampler.effort != 1 or plain != data.extractor:
         data = TrainingData(replace(data.sampler, effort=1), plain)
     return [
-        estimate_field(tile.smooth.take(index, axis=1).mean(axis=0), tile.batch, index)
+        estimate_field(tile.smooth.take(index, axis=1).mean(axis=0), tile.batch, index, dark)
         for tile, index in data.sample.sources
     ]
 

@@ -30,7 +30,9 @@ NOISE_LEFT, ABOVE_WHITE, WEAKEST = 0.1, 2, 0.01  # a component exceeds what smoo
 MOST_COMPONENTS, MOST_FOR_SEEDS, MOST_UNMIXED = 8, 16, 48
 
 # Shading
-CLEAR_SHADING, SOME_SHADING = 0.1, 0.03  # nats by which the field sharpens the histogram: in all, and in one image
+CLEAR_SHADING, SOME_SHADING = 0.1, 0.03  # nats by which a faint field, and any other, must sharpen the histogram
+DARK = 0.25  # of the brightest value; above this all pixels count alike, or bright objects would outvote their ground
+FAINT_SHADING = 0.06  # the standard deviation of a field, over its mean
 EDGE_STEP, FAINTEST_EDGE = 80, 0.01  # a squared step over the median one; a step over the mean level
 MISFIT, MISFIT_NOISE = 0.05, 1.6  # what a blank image still varies by once corrected: of its level; of its noise
 SMOOTH_ONLY = 1.25  # smoothed steps over those of white noise, under which there is no detail

@@ -1,5 +1,7 @@
 """Flat-field correction."""
 
+from pydantic import Field
+
 from ..bias_field import EVEN
 from ..tile import FeatureTile
 from .base import Step
@@ -11,6 +13,7 @@ class FlatField(Step):
     kind = "flat field"
     shading: bool = False
     bleaching: bool = False
+    dark: float = Field(1.0, gt=0, le=1)  # in judging a field, values under this share of the brightest count for less
 
     def apply(self, tile: FeatureTile) -> FeatureTile:
         if tile.bias_field is not EVEN:
