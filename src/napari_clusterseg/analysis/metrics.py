@@ -14,6 +14,7 @@ from functools import wraps
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
@@ -46,8 +47,10 @@ def _table(labels: np.ndarray, truth: np.ndarray, ignore: int | None) -> Table:
         labels, truth = labels[truth != ignore], truth[truth != ignore]
     if not truth.size:
         raise ValueError("There is nothing to score: the truth is empty, or all of it is ignored.")
-    places = tuple(np.unique(values, return_inverse=True)[1] for values in (truth, labels))
-    return sparse.csr_array((np.ones(truth.size), places)).tocoo()
+    native = (values.astype(values.dtype.newbyteorder("="), copy=False) for values in (truth, labels))
+    (rows, _), (columns, found) = (pd.factorize(values, use_na_sentinel=False) for values in native)
+    cells, pairs = pd.factorize(rows * len(found) + columns)  # by hashing, since sorting every pixel is slow
+    return sparse.csr_array((np.bincount(cells).astype(float), np.divmod(pairs, len(found)))).tocoo()
 
 
 def _best_match(table: Table, gains: np.ndarray) -> float:
