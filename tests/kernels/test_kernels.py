@@ -39,7 +39,9 @@ def test_unpacking_with_a_matrix_mixes_the_channels_and_sees_any_nan(rng, channe
     assert not unpack(values.ravel(), scaling, features, matrix)
 
 
-@pytest.mark.parametrize("view", [lambda a: a, lambda a: a[::-1, ::2], np.asfortranarray])
+@pytest.mark.parametrize(
+    "view", [lambda a: a, lambda a: a[::-1, ::2], np.asfortranarray, lambda a: a[..., ::-1], np.rot90]
+)
 def test_windows_mirror_like_numpy(rng, view):
     image = view(rng.random((3, 9, 50, 2), "f4"))
     masked = MaskedImage.of(image, "zyxc")

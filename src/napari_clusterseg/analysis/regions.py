@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-import shapely.affinity
 
 from ..core.axes import arranged
 from ..core.geometry import extent, on_grid
@@ -93,15 +92,13 @@ def placed(regions: Regions, image: Image, original: Image) -> PlacedRegions:
     # Labels that were saved at a working resolution stand for an image of more pixels.
     shrinking = extent(original) / original.header.get("full shape", extent(original))
     matrix = corner_map(original, image) @ np.diag([*shrinking, 1])
-    lines = [np.empty((0, 6), np.int64)]
-    for (name, plane, frame), area in _areas(regions, original).items():
-        runs = _scanned(shapely.affinity.affine_transform(area, _in_plane(matrix)), *shape[1:])
-        ends = (_EVERY, 0) if plane == _EVERY else np.ceil(matrix[0, 0] * (plane + np.arange(2)) + matrix[0, 3] - 0.5)
-        for z in range(*map(int, ends)):
-            lines.append(
-                np.column_stack([np.full(len(runs), z), runs, np.full((len(runs), 2), (numbers[name], frame))])
-            )
-    rows = np.concatenate(lines).astype(np.int32)
+    areas = _areas(regions, original)
+    moved = shapely.transform(list(areas.values()), lambda xy: xy @ matrix[2:0:-1, 2:0:-1].T + matrix[2:0:-1, 3])
+    runs, keys = _scanned(moved, *shape[1:]), np.array([(plane, numbers[name], frame) for name, plane, frame in areas])
+    keys = keys.reshape(-1, 3)[runs[:, 0]]
+    ends = np.ceil(matrix[0, 0] * (keys[:, 0] + np.arange(2)[:, None]) + matrix[0, 3] - 0.5).astype(np.int64)
+    run, z = _ranges(*np.where(keys[:, 0] == _EVERY, [[_EVERY], [0]], np.maximum.accumulate(ends)))
+    rows = np.column_stack([z, runs[run, 1:], keys[run, 1:]]).astype(np.int32)
     if not ((rows[:, 0] < shape[0]) & (rows[:, 5] < image.length("t"))).any():
         raise ValueError(
             f"None of the regions covers a pixel of the image, whose shape is {original.label_shape}. "
@@ -119,11 +116,6 @@ def corner_map(source: Image, target: Image) -> np.ndarray:
     return matrix
 
 
-def _in_plane(matrix: np.ndarray) -> list[float]:
-    """As shapely takes it."""
-    return [matrix[2, 2], matrix[2, 1], matrix[1, 2], matrix[1, 1], matrix[2, 3], matrix[1, 3]]
-
-
 def _areas(regions: Regions, image: Image) -> dict[tuple[str, int, int], shapely.Geometry]:
     """What each region covers, by name, plane and frame, such that no pixel is in one region twice."""
     parts = defaultdict(list)
@@ -133,7 +125,7 @@ def _areas(regions: Regions, image: Image) -> dict[tuple[str, int, int], shapely
         if geometry.area and min(plane or 0, frame or 0) >= 0:
             frame = _EVERY if frame is None or "t" not in image.axes else frame
             parts[name, _EVERY if plane is None else plane, frame].append(geometry)
-    areas = {key: shapely.union_all(geometries) for key, geometries in parts.items()}
+    areas = {key: shapely.union_all(found) if found[1:] else found[0] for key, found in parts.items()}
     for name, plane, frame in areas:
         for wider in {(name, _EVERY, _EVERY), (name, plane, _EVERY), (name, _EVERY, frame)} - {(name, plane, frame)}:
             if wider in areas:
@@ -141,15 +133,19 @@ def _areas(regions: Regions, image: Image) -> dict[tuple[str, int, int], shapely
     return areas
 
 
-def _scanned(area: shapely.Geometry, height: int, width: int) -> np.ndarray:
-    """Rows of (y, first x, x past the last) for the pixels whose centres lie in an area."""
-    points, rings = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(area)), return_index=True)
-    (x0, y0), (x1, y1) = (ends[rings[:-1] == rings[1:]].T for ends in (points[:-1], points[1:]))
+def _scanned(areas: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Rows of (area, y, first x, x past the last) for the pixels whose centres lie in each area."""
+    parts, area_of = shapely.get_parts(areas, return_index=True)
+    rings, part_of = shapely.get_rings(parts, return_index=True)
+    points, ring_of = shapely.get_coordinates(rings, return_index=True)
+    is_edge = ring_of[:-1] == ring_of[1:]
+    (x0, y0), (x1, y1) = points[:-1][is_edge].T, points[1:][is_edge].T
     edge, y = _ranges(*np.ceil(np.sort([y0, y1], axis=0) - 0.5).clip(0, height).astype(np.int64))
-    x = x0[edge] + (y + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
-    order = np.lexsort((x, y))
-    runs = np.column_stack([y[order[::2]], np.ceil(x[order] - 0.5).clip(0, width).astype(np.int64).reshape(-1, 2)])
-    return runs[runs[:, 2] > runs[:, 1]]
+    x = np.ceil(x0[edge] + (y + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge] - 0.5).clip(0, width)
+    area, x = area_of[part_of[ring_of[1:][is_edge][edge]]], x.astype(np.int64)
+    order = np.argsort((area * height + y) * (width + 1) + x)
+    runs = np.column_stack([area[order[::2]], y[order[::2]], x[order].reshape(-1, 2)])
+    return runs[runs[:, 3] > runs[:, 2]]
 
 
 def _ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.runs import add_up_logarithms
-from ..tiling.masked_image import native
+from ..tiling.masked_image import packed
 
 # The optical density of each stain in red, green and blue, as scikit-image has them.
 _HAEMATOXYLIN, _DAB = np.array([0.650, 0.704, 0.286]), np.array([0.268, 0.570, 0.776])
@@ -37,7 +37,7 @@ def white_of(lights: list[Light]) -> float | None:
 
 def logarithm_sums(runs: np.ndarray, count: int, pixels: np.ndarray) -> np.ndarray:
     sums, darkest = np.zeros((count + 1, 3)), 1 / 255 if pixels.dtype.kind in "bf" else 1.0
-    add_up_logarithms(runs, np.require(native(pixels), requirements=["C", "W"]), darkest, sums)
+    add_up_logarithms(runs, packed(pixels), darkest, sums)
     return sums
 
 

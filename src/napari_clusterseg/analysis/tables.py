@@ -8,7 +8,7 @@ import pandas as pd
 from ..core.geometry import extent
 from ..core.image import Image
 from ..kernels.sums import add_up_pixels
-from ..tiling.masked_image import native
+from ..tiling.masked_image import packed
 
 _ML_PER_CUBE = {"mm": 1e-3, "cm": 1.0, "m": 1e6}
 
@@ -18,7 +18,7 @@ def sums_of(labels: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     count = int(labels.max()) + 1
     sums = np.zeros((4 if count <= 256 else 1, count, pixels.shape[-1] + 1))
     labels = np.ascontiguousarray(labels, np.uint8 if count <= 256 else np.int32)
-    add_up_pixels(np.ascontiguousarray(native(pixels)), labels, sums)
+    add_up_pixels(packed(pixels), labels, sums)
     return sums.sum(axis=0)
 
 

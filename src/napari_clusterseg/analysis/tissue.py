@@ -15,9 +15,10 @@ from ..core.geometry import extent, spacing_of
 from ..core.image import Image, Pixels, as_image
 from ..core.job import Job
 from ..core.resampling import Resampled
+from ..kernels.binning import bin_pixels
 from ..tiling.blocks import over_blocks
 from ..tiling.grid import Box
-from ..tiling.masked_image import MaskedImage
+from ..tiling.masked_image import MaskedImage, packed
 from ..tiling.runs import connected, painted, sizes_of
 
 _COARSE = {2: 2**20, 3: 2**21}  # the most pixels to work on, in a plane and in a volume
@@ -94,16 +95,16 @@ def _coarse(image: Image, job: Job) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _binned(masked: MaskedImage, cell: np.ndarray, block: Box) -> np.ndarray:
-    """The sum of each channel in each cell, and the count, of a few evenly spread pixels."""
+    """For each cell, from a few evenly spread pixels: the mean of each channel, and the share that is valid."""
     patch, steps = masked.read(block), np.maximum(cell // 4, 1)
     every = tuple(slice(None, None, step) for step in steps)
-    pixels = patch.pixels[every].astype(np.float32)
-    valid = np.isfinite(pixels.sum(axis=-1)) & (True if patch.mask is None else patch.mask[every])
-    sums = np.concatenate([pixels, np.ones_like(pixels[..., :1])], axis=-1)
-    sums[~valid] = 0
-    for axis in np.flatnonzero(cell > 1):
-        sums = np.add.reduceat(sums, np.arange(0, sums.shape[axis], cell[axis] // steps[axis]), axis)
-    return sums
+    planes = [plane.astype(np.float32) for plane in np.moveaxis(patch.pixels[every], -1, 0)]
+    valid = np.isfinite(sum(planes)) & (True if patch.mask is None else patch.mask[every])
+    z, y, x = (np.append(np.arange(0.0, n, side), n) for n, side in zip(valid.shape, cell // steps, strict=True))
+    means = np.empty((len(planes) + 1, len(z) - 1, len(y) - 1, len(x) - 1, 1), np.float32)
+    for plane, out in zip([*planes, np.float32(1)], means, strict=True):
+        bin_pixels(packed(np.where(valid, plane, np.float32(0))[..., None]), z, y, x, out)
+    return np.moveaxis(means[..., 0], 0, -1)
 
 
 def _specimen(pixels: np.ndarray, lengths: np.ndarray, colour: bool) -> np.ndarray:

@@ -67,9 +67,9 @@ def _parsed(lines: list[str]) -> Seeds:
             raise ValueError(f"line {line} has no class.")
         classes.append(re.sub(r"^(\d+)[.,]0+$", r"\1", name))
         orders.add(row.get("axes", "").lower())
-    doubtful = [cell for cell in written if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell)]
-    if doubtful and any("," in cell for cell in written):
-        raise ValueError(f"it has decimal commas, so the point in {doubtful[0]!r} may mark thousands. Use none there.")
+    doubtful = (cell for cell in written if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell))
+    if any("," in cell for cell in written) and (cell := next(doubtful, None)):
+        raise ValueError(f"it has decimal commas, so the point in {cell!r} may mark thousands. Use none there.")
     if len(orders - {""}) > 1:
         raise ValueError(f"its column axes must be the same in every row, but has {sorted(orders)}.")
     if not coordinates:
@@ -82,7 +82,7 @@ def _parsed(lines: list[str]) -> Seeds:
 
 
 def _number(cell: str, line: int, delimiter: str) -> float:
-    if delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+    if "," in cell and delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise ValueError(f"line {line} has {cell!r}, whose comma may mark thousands or decimals. Use a point or none.")
     try:
         return float(cell.replace(",", "."))

@@ -57,7 +57,9 @@ class ChunkCache:
 
     def __init__(self, blocks: Sequence[Box]) -> None:
         starts, stops = zip(*((block.start, block.stop) for block in blocks), strict=True)
-        self._bounds = Box(blocks[0].frame, tuple(np.min(starts, 0).tolist()), tuple(np.max(stops, 0).tolist()))
+        self._bounds = Box(
+            blocks[0].frame, tuple(map(min, zip(*starts, strict=True))), tuple(map(max, zip(*stops, strict=True)))
+        )
         self._kept: dict[Box, dict[tuple[int, Box], _Piece]] = {block: {} for block in blocks}
         self._decoding: dict[tuple[int, Box], threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()

@@ -45,22 +45,22 @@ def _footprints(frames: Sequence[Patch], value: np.ndarray) -> dict[int, np.ndar
 
 
 def _equal(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
-    equal = pixels[..., 0] == value[0].astype(pixels.dtype)
+    equal = pixels[..., 0].copy() == value[0].astype(pixels.dtype)  # numpy compares far faster in a copy
     for channel in range(1, len(value) if equal.any() else 0):
-        equal &= pixels[..., channel] == value[channel].astype(pixels.dtype)
+        equal &= pixels[..., channel].copy() == value[channel].astype(pixels.dtype)
     return equal
 
 
 def _in_runs(equal: np.ndarray, axis: int) -> np.ndarray:
     """An opening by a line, whose length doubles at each step."""
-    found = np.moveaxis(equal.copy(), axis, 0)
-    shifts = [2**power for power in range(RUN.bit_length() - 1)]
+    found, shifts = equal.copy(), [2**power for power in range(RUN.bit_length() - 1)]
+    lines = np.moveaxis(found, axis, 0)
     for shift in shifts:
-        found[:-shift] &= found[shift:].copy()
-        found[-shift:] = False
+        lines[:-shift] &= lines[shift:].copy("K")
+        lines[-shift:] = False
     for shift in shifts:
-        found[shift:] |= found[:-shift].copy()
-    return np.moveaxis(found, 0, axis)
+        lines[shift:] |= lines[:-shift].copy("K")
+    return found
 
 
 def find_fill(patches: Sequence[Patch], overview: Sequence[Patch], shape: Extent) -> Fill | None:

@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
@@ -67,6 +68,7 @@ def tile_halo(*extents: Extent) -> Extent:
     return halo if min(halo) else tuple(reach + reach % 2 for reach in halo)
 
 
+@lru_cache(maxsize=256)
 def cell_shape(shape: Extent, pixels: int) -> Extent:
     """Sides, powers of two, of a compact cell of at most about `pixels` that suits an image of `shape`."""
     sides, filled = [1, 1, 1], 1

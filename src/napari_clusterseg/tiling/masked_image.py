@@ -167,3 +167,16 @@ def native(pixels: np.ndarray) -> np.ndarray:
     if pixels.dtype in _NATIVE:
         return pixels
     return pixels.astype(next((t for t in _NATIVE if np.can_cast(pixels.dtype, t)), np.float64))
+
+
+def packed(pixels: np.ndarray) -> np.ndarray:
+    """`pixels` as a kernel takes them: native, writeable and in C order."""
+    pixels = native(pixels)
+    return pixels if pixels.flags.c_contiguous and pixels.flags.behaved else in_c_order(pixels)
+
+
+def in_c_order(pixels: np.ndarray) -> np.ndarray:
+    """A copy. Where rows are not in one piece, a few channels go one by one, as numpy is slow along a short axis."""
+    if pixels.shape[-1] > 4 or pixels[(0,) * (pixels.ndim - 2)].flags.c_contiguous:
+        return pixels.copy()
+    return np.stack([pixels[..., c] for c in range(pixels.shape[-1])], -1, np.empty(pixels.shape, pixels.dtype))

@@ -12,7 +12,7 @@ from ..core.lazy import LazyArray
 from ..core.resampling import Resampled
 from ..kernels.binning import bin_pixels
 from .grid import Box, Extent, Grid, boxes_over
-from .masked_image import MaskedImage, native
+from .masked_image import MaskedImage, packed
 
 SAME_SIZE = 1.1  # pixel sizes within this factor count as one
 
@@ -112,7 +112,7 @@ class _Binned(LazyArray):
             pixels = np.concatenate([np.where(valid[..., None], pixels, 0), valid[..., None]], axis=-1)
         means = np.empty((*box.shape, pixels.shape[-1]), precision)
         z, y, x = (at - first for at, first in zip(edges, start, strict=True))
-        bin_pixels(np.ascontiguousarray(native(pixels)), z, y, x, means)
+        bin_pixels(packed(pixels), z, y, x, means)
         if self.validity:
             return means[..., -1:] > 0 if is_weighted else np.ones((*box.shape, 1), bool)
         if is_weighted:

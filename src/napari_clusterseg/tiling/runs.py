@@ -4,7 +4,7 @@ import numpy as np
 
 from ..kernels import runs as kernels
 from .grid import Extent
-from .masked_image import native
+from .masked_image import packed
 
 
 def runs_of(labels: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ def sizes_of(runs: np.ndarray, count: int = 0) -> np.ndarray:
 def values_of(runs: np.ndarray, count: int, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sum and the maximum of each channel of (z, y, x, channel), for each label from 0."""
     sums, highest = np.zeros((count + 1, pixels.shape[-1])), np.full((count + 1, pixels.shape[-1]), -np.inf)
-    kernels.add_up_values(runs, np.require(native(pixels), requirements=["C", "W"]), sums, highest)
+    kernels.add_up_values(runs, packed(pixels), sums, highest)
     return sums, highest
 
 

@@ -10,7 +10,7 @@ from ...core.cached import cached_property
 from ...kernels.memory import aligned
 from ...kernels.pixels import gather
 from ...tiling.grid import Box, Extent, add, inner
-from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing, native
+from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing, in_c_order, native
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +143,9 @@ def _gathered(pixels: np.ndarray, starts: np.ndarray, dims: Extent) -> np.ndarra
         return np.moveaxis(np.stack(planes), 0, -1)
     pixels = native(pixels.view(np.uint8) if pixels.dtype == bool else pixels)
     depth, height, width, channels = pixels.shape
+    if not pixels[0, 0].flags.c_contiguous or min(pixels.strides) < 0 or not pixels.flags.aligned:
+        pixels = in_c_order(pixels)
     rows = pixels.reshape(depth, height, width * channels)
-    if rows.strides[2] != rows.itemsize or min(rows.strides) < 0 or not rows.flags.aligned:
-        rows = rows.copy()
     # The kernel takes the span of memory that the rows lie in, so that a view need not be copied first.
     plane, row = (stride // rows.itemsize for stride in rows.strides[:2])
     length = (depth - 1) * plane + (height - 1) * row + width * channels

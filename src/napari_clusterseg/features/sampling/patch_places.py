@@ -81,12 +81,13 @@ def overview_of(masked: MaskedImage) -> np.ndarray | None:
 def missed_places(overview: np.ndarray, cells: Cells, patches: Sequence[Patch], most: int) -> list[Box]:
     """Up to `most` cells that look like no patch in the overview."""
     *shape, channels = overview.shape
-    values = overview.reshape(-1, channels)[:, :: channels // 8 + 1].astype(np.float32)
-    seen = np.concatenate([_some_values(patch)[:, :: channels // 8 + 1] for patch in patches])
-    low, high = seen.min(axis=0, initial=np.inf), seen.max(axis=0, initial=-np.inf)
-    with np.errstate(invalid="ignore"):
-        beyond = np.nan_to_num(np.maximum(low - values, values - high) / (high - low + 1e-30), posinf=0).max(axis=1)
-    where = np.transpose(np.unravel_index(np.flatnonzero(beyond > _UNLIKE), shape))
+    some = slice(None, None, channels // 8 + 1)
+    seen = np.concatenate([_some_values(patch)[:, some] for patch in patches]).T.copy()
+    is_unlike = np.zeros(shape, bool)
+    for values, known in zip(np.moveaxis(overview, -1, 0)[some], seen if seen.size else (), strict=False):
+        low, high = known.min(), known.max()
+        is_unlike |= np.isfinite(values) & (np.abs(values - (low + high) / 2) > (0.5 + _UNLIKE) * (high - low))
+    where = np.argwhere(is_unlike)
     steps = (np.array([cells.frames, *cells.shape]) - 1) / np.maximum(np.subtract(shape, 1), 1)
     places = np.rint(where * steps).astype(int) // (1, *cells.cell)
     found, hits = np.unique(places, axis=0, return_counts=True)
@@ -106,4 +107,4 @@ def is_blank(patch: Patch) -> bool:
 def _some_values(patch: Patch) -> np.ndarray:
     thinned = tuple(slice(None, None, side // 24 + 1) for side in patch.box.shape)
     values = patch.pixels[thinned].reshape(-1, patch.pixels.shape[-1]).astype(np.float32)
-    return values[np.isfinite(values).all(axis=1)]
+    return values[np.isfinite(values).all(axis=1)] if patch.pixels.dtype.kind == "f" else values

@@ -12,10 +12,10 @@ from ...core.cached import cached_property
 from ...core.job import Job
 from ...tiling.fill import Fill, find_fill
 from ...tiling.grid import Box, Extent
-from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing
+from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing, in_c_order
 from ...tiling.threads import parallel_map
 from ..bias_field import frame_gains
-from .patch_batch import PatchBatch
+from .patch_batch import PatchBatch, is_planar
 from .patch_places import Cells, irrational_steps, is_blank, missed_places, overview_of
 
 MOST_PIXELS = 2**23  # of one image; a smaller image is seen whole
@@ -60,10 +60,12 @@ class PatchSample:
             _, pixels, mask = patch = masked.read(box)
             if (mask is not None and not mask.any()) or not (is_whole or np.isfinite(pixels).any()):
                 return None
-            return (
-                patch
-                if among == 1 and is_whole
-                else Patch(box, pixels.copy("K"), None if mask is None else mask.copy())
+            if among == 1 and (is_whole or not masked.lazy):
+                return patch
+            return Patch(
+                box,
+                pixels.copy("K") if is_planar(pixels) else in_c_order(pixels),
+                None if mask is None else mask.copy(),
             )
 
         def read_all(some: Sequence[Box]) -> list[Patch]:
