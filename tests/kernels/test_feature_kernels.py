@@ -28,8 +28,8 @@ def test_gradient_magnitude_equals_numpy(planes):
 
 @pytest.mark.parametrize("sign", [1.0, -1.0])
 def test_ridges_follow_the_eigenvalues_of_the_hessian(planes, sign):
-    filters.ridges(planes[0], OFFSETS, LENGTHS, sign, found := np.zeros_like(planes[0]))
-    image = sign * planes[0].reshape(SHAPE)
+    filters.ridges(planes[0], OFFSETS, LENGTHS, 0, both := np.zeros_like(planes[:2]))
+    image, found = sign * planes[0].reshape(SHAPE), both[0 if sign > 0 else 1]
     yy, xx = (ndimage.correlate1d(image, [1, -2, 1], axis) / LENGTHS[axis] ** 2 for axis in (0, 1))
     across, along = hessian_matrix_eigvals([yy, np.gradient(np.gradient(image, LENGTHS[0], axis=0), axis=1), xx])
     assert_allclose(inner(found), inner((across - abs(along) / 2).clip(0)), atol=1e-5)

@@ -10,6 +10,7 @@ from ..features.steps.filter_bank import FilterBank
 from ..methods.base import FINAL
 from ..model.model import Class
 from ..tiling.grid import Box
+from ..tiling.runs import connected, count_of, painted
 from .assembler import Parts, assemble
 from .predictor import TilePredictor
 
@@ -55,20 +56,20 @@ def _labels_and_typical(predictor: TilePredictor, box: Box) -> Parts:
 
 def _joined(labels: np.ndarray, is_typical: np.ndarray, where: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """The background, which holds most of the image's edge, takes what the others lose if that touches it."""
-    from scipy import ndimage
-
     faces = [labels.take((0, -1), axis).ravel() for axis in range(3) if labels.shape[axis] > 1]
     background = np.bincount(np.concatenate([[0], *faces]))[1:].argmax() + 1 if any(map(np.any, faces)) else 0
     joined = labels.copy()
     for number in np.unique(numbers[numbers != background]):
         own, marks = labels == number, tuple(where[numbers == number].T)
         # Without its rim and its untypical pixels, an organ no longer touches its like neighbours.
-        core = ndimage.binary_erosion(own & is_typical, border_value=1)
+        core = ~_dilated(~(own & is_typical))
         if core[marks].mean() < 0.5:  # a thin structure has no core
             kept = _components_with(own, marks)
         else:
             core[marks] = own[marks]
-            kept = ndimage.binary_dilation(_components_with(core, marks), iterations=_REGROWTH, mask=own)
+            kept = _components_with(core, marks)
+            for _ in range(_REGROWTH):
+                kept = _dilated(kept) & own
             kept |= own & _enclosed_by(kept)
         joined[own & ~kept] = background
     if background in numbers:
@@ -78,12 +79,22 @@ def _joined(labels: np.ndarray, is_typical: np.ndarray, where: np.ndarray, numbe
 
 
 def _components_with(mask: np.ndarray, marks: tuple[np.ndarray, ...]) -> np.ndarray:
-    from scipy import ndimage
+    runs = connected(mask)
+    # The run that holds a mark is the last one that starts at or before it.
+    starts, places = (np.ravel_multi_index(where, mask.shape) for where in (tuple(runs[:, :3].T), marks))
+    is_marked = np.zeros(count_of(runs) + 1, bool)
+    is_marked[runs[np.searchsorted(starts, places[mask[marks]], "right") - 1, 4]] = True
+    return painted(runs, mask.shape, is_marked)
 
-    components, count = ndimage.label(mask)
-    is_marked = np.zeros(count + 1, bool)
-    is_marked[components[marks]] = True
-    return is_marked[components] & mask
+
+def _dilated(mask: np.ndarray) -> np.ndarray:
+    """By one pixel along each axis. Scipy takes twenty times as long."""
+    grown = mask.copy()
+    for axis in range(3):
+        before, after = np.moveaxis(mask, axis, 0), np.moveaxis(grown, axis, 0)
+        after[1:] |= before[:-1]
+        after[:-1] |= before[1:]
+    return grown
 
 
 def _enclosed_by(mask: np.ndarray) -> np.ndarray:

@@ -85,10 +85,15 @@ def is_plane(spacing: RelativeSpacing) -> bool:
     return math.inf in spacing
 
 
-def ridge_strength(smooth: np.ndarray, sigma: float, batch: PatchBatch, sign: float, out: np.ndarray) -> None:
-    """Raise `out` to the strength of dark (`sign` 1) or bright (-1) lines in a feature blurred by `sigma`."""
-    spans = np.ceil(sigma / batch.lengths).astype(np.int64)
-    filters.ridges(smooth, batch.offsets * spans, spans * batch.lengths / sigma, sign, out)
+def ridge_strengths(
+    smooth: np.ndarray, sigma: float, batch: PatchBatch, out: np.ndarray, rim: Extent = (0, 0, 0)
+) -> None:
+    """Raise the rows of `out` to the strengths of dark and of bright lines in a feature blurred by `sigma`.
+
+    They may be left as they are within `rim` of the batch's edge.
+    """
+    spans, skipped = np.ceil(sigma / batch.lengths).astype(np.int64), int(np.dot(rim, batch.strides))
+    filters.ridges(smooth, batch.offsets * spans, spans * batch.lengths / sigma, skipped, out)
 
 
 def projected(features: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -22,11 +22,6 @@ class TileCache(Memo[FeatureTile]):
     def __init__(self, most: int = MOST_BYTES) -> None:
         super().__init__(most, lambda tile: tile.features.nbytes)
 
-    def close(self) -> None:
-        """Let go of every tile, and keep no more."""
-        self.most = 0
-        self.clear()
-
     def __reduce__(self) -> tuple[type, tuple[int]]:
         return TileCache, (0,)
 

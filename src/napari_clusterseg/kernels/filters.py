@@ -6,8 +6,8 @@ Values within a filter's reach of a tile's edge are meaningless; the halo is the
 import numpy as np
 
 from .jit import kernel
-from .lanes import WIDTH, fill, maximum, root
-from .moves import load, store
+from .lanes import SHORT, WIDTH, fill, maximum, root
+from .moves import load, load_short, store
 
 
 @kernel
@@ -47,25 +47,27 @@ def gradient_magnitude(features: np.ndarray, offsets: np.ndarray, lengths: np.nd
 
 
 @kernel
-def ridges(feature: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, sign: float, out: np.ndarray) -> None:
-    """Raise `out` to the strength of a valley (`sign` 1) or a crest (-1), in any plane of two axes.
+def ridges(feature: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, skipped: int, out: np.ndarray) -> None:
+    """Raise the rows of `out` to the strengths of a valley and of a crest, in any plane of two axes.
 
-    Strength is the curvature across a line, less half of that along it, so that spots count for less.
+    Strength is the curvature across a line, less half of that along it, so that spots count for less. So many values
+    at each end are `skipped`.
     """
     for first in range(len(offsets)):
         for second in range(first + 1, len(offsets)):
             a, b = offsets[first], offsets[second]
             per_a, per_b = 1 / lengths[first], 1 / lengths[second]
-            for i in range(0, len(out), WIDTH):
-                twice = load(feature, i) * 2
-                aa = (load(feature, i - a) + load(feature, i + a) - twice) * (sign * per_a**2)
-                bb = (load(feature, i - b) + load(feature, i + b) - twice) * (sign * per_b**2)
-                rising = load(feature, i + a + b) + load(feature, i - a - b)
-                ab = (rising - load(feature, i + a - b) - load(feature, i - a + b)) * (per_a * per_b / 4)
+            for i in range(skipped, len(feature) - skipped, SHORT):
+                twice = load_short(feature, i) * 2
+                aa = (load_short(feature, i - a) + load_short(feature, i + a) - twice) * per_a**2
+                bb = (load_short(feature, i - b) + load_short(feature, i + b) - twice) * per_b**2
+                rising = load_short(feature, i + a + b) + load_short(feature, i - a - b)
+                ab = (rising - load_short(feature, i + a - b) - load_short(feature, i - a + b)) * (per_a * per_b / 4)
                 mean, half = (aa + bb) * 0.5, (aa - bb) * 0.5
                 spread = root(half * half + ab * ab)
-                along = maximum(mean - spread, spread - mean)
-                store(out, i, maximum(load(out, i), mean + spread - along * 0.5))
+                high, low = mean + spread, mean - spread
+                store(out, (0, i), maximum(load_short(out, (0, i)), high - maximum(low, 0 - low) * 0.5))
+                store(out, (1, i), maximum(load_short(out, (1, i)), 0 - low - maximum(high, 0 - high) * 0.5))
 
 
 @kernel

@@ -6,7 +6,7 @@ from ...kernels.filters import gradient_magnitude
 from ...kernels.kmeans import lloyd
 from ...tiling.grid import add
 from ...tiling.masked_image import halo_of
-from ..filters import blur, blur_halo, ridge_strength
+from ..filters import blur, blur_halo, ridge_strengths
 from ..sampling.pixel_sample import PixelSample, lattice
 from ..steps.base import Step
 from ..steps.log_compression import LogCompression
@@ -157,8 +157,7 @@ def _find_lines(tile: FeatureTile) -> tuple[Lines, float]:
     smooth = blur(tile.features, t.LINE_SCALE, batch, tile.valid)
     strengths = np.zeros((3, batch.size), np.float32)
     gradient_magnitude(smooth, batch.offsets, batch.lengths / t.LINE_SCALE, strengths[2])
-    for sign, strength in zip((1.0, -1.0), strengths, strict=False):
-        ridge_strength(smooth[0], t.LINE_SCALE, batch, sign, strength)
+    ridge_strengths(smooth[0], t.LINE_SCALE, batch, strengths[:2])
     index = lattice(batch, tile.valid, _LINE_POINTS)
     places = batch.locate(index)[:, 1:]  # at the image's edge, any slope is mirrored into a crease
     index = index[((places >= batch.halo) & (places < np.subtract(batch.frame_shape, batch.halo))).all(axis=1)]

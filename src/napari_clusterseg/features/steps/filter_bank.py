@@ -11,7 +11,7 @@ from ...kernels.filters import anisotropy, structure_tensor
 from ...kernels.memory import aligned
 from ...tiling.grid import Extent, add, inner, widest
 from ...tiling.masked_image import RelativeSpacing, halo_of
-from ..filters import blur, blur_halo, cascade, cascade_halo, projected, ridge_strength
+from ..filters import blur, blur_halo, cascade, cascade_halo, projected, ridge_strengths
 from ..tile import FeatureTile
 from .base import Step, check_inputs
 
@@ -97,14 +97,13 @@ class FilterBank(Step):
 
     def _shapes(self, grey: list[np.ndarray], tile: FeatureTile) -> Iterator[np.ndarray]:
         (blurs, pools), batch, valid = self._scales, tile.batch, tile.valid
-        spare = aligned((1, batch.size))
+        spare, lines = aligned((1, batch.size)), aligned((2, batch.size))
         for finer, coarser in pairwise(grey):
             yield from cascade(np.abs(np.subtract(finer, coarser, out=spare), out=spare), pools, batch, valid)
         for sigma, smooth in zip(blurs[1:3], grey[2:], strict=True):
-            for sign in (1.0, -1.0):
-                spare[:] = 0
-                ridge_strength(smooth[0], sigma, batch, sign, spare[0])
-                yield spare
+            lines[:] = 0
+            ridge_strengths(smooth[0], sigma, batch, lines, self.halo(batch.relative_spacing))
+            yield from lines
         if not self.is_3d:
             yield _coherence(grey[1][0], pools[0], tile)
 

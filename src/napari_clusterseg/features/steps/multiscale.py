@@ -4,7 +4,7 @@ import numpy as np
 
 from ...tiling.grid import Extent, add, widest
 from ...tiling.masked_image import RelativeSpacing, halo_of
-from ..filters import blur, cascade, cascade_halo, is_plane, ridge_strength
+from ..filters import blur, cascade, cascade_halo, is_plane, ridge_strengths
 from ..tile import FeatureTile
 from .base import Step
 from .texture import band_energy, energy_halo
@@ -38,9 +38,8 @@ class Multiscale(Step):
         np.subtract(medium, coarse, out=shapes[0])
         np.subtract(fine, blur(coarse[None], coarsest, batch, valid, sigmas[-1])[0], out=shapes[1])
         shapes[2:4] = 0
-        for sign, strength in zip((1.0, -1.0), shapes[2:4], strict=True):
-            ridge_strength(medium, sigmas[1], batch, sign, strength)
-            ridge_strength(coarse, sigmas[2], batch, sign, strength)
+        ridge_strengths(medium, sigmas[1], batch, shapes[2:4])
+        ridge_strengths(coarse, sigmas[2], batch, shapes[2:4])
         shapes[4:] = band_energy(np.stack([features[0] - fine, fine - medium]), tile)
         return tile.with_features(out)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...tiling.grid import Extent, add
 from ...tiling.masked_image import RelativeSpacing, halo_of
-from ..filters import cascade, cascade_halo, is_plane, ridge_strength
+from ..filters import cascade, cascade_halo, is_plane, ridge_strengths
 from ..tile import FeatureTile
 from .base import Step
 
@@ -28,11 +28,10 @@ class Ridges(Step):
 
     def apply(self, tile: FeatureTile) -> FeatureTile:
         batch, out = tile.batch, np.zeros((2, tile.batch.size), np.float32)
-        out[0] = tile.features[0]
         sigmas = _scales(batch.relative_spacing)
         for sigma, smooth in zip(sigmas, cascade(tile.features[:1], sigmas, batch, tile.valid), strict=True):
-            ridge_strength(smooth[0], sigma, batch, 1.0 if self.lines == "dark" else -1.0, out[1])
-        return tile.with_features(out)
+            ridge_strengths(smooth[0], sigma, batch, out)
+        return tile.with_features(np.stack([tile.features[0], out[0 if self.lines == "dark" else 1]]))
 
 
 def _scales(spacing: RelativeSpacing) -> tuple[float, ...]:
