@@ -54,6 +54,17 @@ def agreement(a, b):
     return np.mean(a == b)
 
 
+def test_a_click_on_a_plane_is_forgotten_on_a_big_volume(monkeypatch):
+    monkeypatch.setattr(source, "BIG", 100)
+    workspace = segmented(S)
+    click(workspace, (3, 3), 1)
+    workspace.worker.wait()
+    workspace.show_image("b", Source(as_image(np.stack([S] * 6))))
+    for _ in range(2):
+        workspace.segment()
+        assert labels(workspace).shape == (6, *S.shape)
+
+
 def test_every_kind_of_step_is_undone_and_redone():
     image, truth = greys(3, 5)
     workspace = segmented(image)

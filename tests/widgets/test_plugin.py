@@ -146,3 +146,14 @@ def test_the_batch_widget_runs_a_folder(open_widget, press, tmp_path):
     widget.inputs.value, widget.output.value = tmp_path, tmp_path / "out"
     assert "1 done" in press(widget)
     assert pd.read_csv(tmp_path / "out" / "measurements.csv")["fraction"].tolist() == [0.5, 0.5]
+
+
+@needs_screen
+def test_a_closed_workspace_is_let_go(real_viewer, qtbot):
+    def listeners_after_closing():
+        dock, widget = real_viewer.window.add_plugin_dock_widget(NAME, cs.IncompleteKMeans.title)
+        with qtbot.waitSignal(widget.native.destroyed):
+            dock.destroyOnClose()
+        return len(real_viewer.layers.events.inserted.callbacks)
+
+    assert listeners_after_closing() == listeners_after_closing()

@@ -87,7 +87,9 @@ def set_seeds(
     work = replace(work, strokes=before.strokes if strokes is None else strokes)
     if work.clicks.equals(before.clicks) and work.strokes is before.strokes:
         return
-    if len(work.clicks) > len(before.clicks):
+    if key != workspace.key:
+        workspace.focus = None
+    elif len(work.clicks) > len(before.clicks):
         workspace.focus = work.clicks.places[-1]
     elif len(painted := work.strokes.without(before.strokes)):
         workspace.focus = painted.coordinates(work.shape).mean(axis=0)

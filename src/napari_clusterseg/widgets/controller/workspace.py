@@ -115,7 +115,7 @@ class Workspace:
             return
         if is_another:
             self._stop()
-        self.key, self.sources[key], self.problem = key, source, ""
+        self.key, self.sources[key], self.problem, self.focus = key, source, "", None
         self._take(self.project)
         if is_changed:
             self._current.clear()

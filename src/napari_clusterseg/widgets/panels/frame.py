@@ -62,14 +62,24 @@ class Runner(QWidget):
 
 
 class _Visibility(QObject):
-    """Closing a dock only hides its widget. Minimising the window does too, but spontaneously."""
+    """Hiding a dock hides its widget. Minimising the window does too, but spontaneously.
+
+    Closing a dock leaves its widget without a parent, where it would go on listening and hold on to layers.
+    """
 
     def __init__(self, watched: QWidget, on_change: Callable[[bool], None]) -> None:
         super().__init__(watched)
         self._on_change = on_change
+        self._orphaned = QTimer(self)
+        self._orphaned.setSingleShot(True)
+        self._orphaned.timeout.connect(watched.deleteLater)
         watched.installEventFilter(self)
 
-    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+    def eventFilter(self, watched: QWidget, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ParentChange and watched.parent() is None:
+            self._orphaned.start(0)
+        elif event.type() in (QEvent.Type.ParentChange, QEvent.Type.Show):
+            self._orphaned.stop()
         if event.type() in (QEvent.Type.Hide, QEvent.Type.Show) and not event.spontaneous():
             self._on_change(event.type() == QEvent.Type.Show)
         return False
