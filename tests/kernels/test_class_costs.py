@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
+from napari_clusterseg.classify.kernel import KernelClassifier
 from napari_clusterseg.classify.nearest_centre import NearestCentre
 from napari_clusterseg.clustering.points import least_squares
 from napari_clusterseg.features.tile import FeatureTile
@@ -49,6 +50,14 @@ def test_kernel_scores_are_weighted_sums_of_laplacians(rng, features):
     run, found = np.empty(3 * WIDTH, "f4"), np.empty((4, PIXELS), "f4")
     kernel_sums.kernel_scores(features, means, scales, centres, weights, run, found)
     assert_allclose(found, weights.T @ np.exp(-cdist(centres, (features.T - means) * scales)), rtol=1e-3)
+
+
+def test_the_nearest_of_a_kernels_centres_is_judged_in_its_scaled_space(rng, features):
+    (means, scales), centres = rng.random((2, 3), "f4"), rng.normal(0, 0.2, (40, 3))
+    parts = {"initial": centres, "centres": centres, "weights": np.ones((40, 1)), "biases": [0], "classes": [1]}
+    classifier = KernelClassifier(means=means, scales=scales, **parts)
+    expected = cdist(centres, (features.T - means) * scales).argmin(axis=0) + 1
+    assert_array_equal(classifier.nearest_among(classifier.centres, features), expected)
 
 
 def test_local_means_weigh_seeds_by_likeness_and_nearness(rng):

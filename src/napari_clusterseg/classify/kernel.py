@@ -12,12 +12,13 @@ from ..core.cached import cached_property
 from ..core.frozen import Floats, Matrix, Numbers
 from ..features.sampling.seed_sample import SeedSample
 from ..features.tile import FeatureTile
+from ..kernels.discriminants import winners
 from ..kernels.kernel_sums import AT_ONCE, REACH, add_local_means, distance_to_nth, kernel_scores
 from ..kernels.lanes import WIDTH
 from ..kernels.memory import aligned
 from ..tiling.masked_image import RelativeSpacing
 from .base import IMPOSSIBLE, Classifier, Costs
-from .nearest_centre import MOST_CENTRES
+from .nearest_centre import MOST_CENTRES, NearestCentre
 
 SHARPNESS = 6.0  # nats for each unit of score
 _NEIGHBOUR_SHARE = 0.4  # of the vote's strength: the features have already pooled the neighbourhood
@@ -63,6 +64,14 @@ class KernelClassifier(Classifier):
 
     def scaled(self, features: np.ndarray) -> np.ndarray:
         return (features - self.means[:, None]) * self.scales[:, None]
+
+    def nearest_among(self, centres: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """The number, from 1, of each point's nearest. The scaling is moved from the points into the discriminants."""
+        lines, owners = NearestCentre(centres=centres, owners=np.arange(len(centres)) + 1, noise=1).discriminants
+        lines[:, :-1] *= self.scales
+        lines[:, -1] -= lines[:, :-1] @ self.means
+        winners(features, lines, owners, numbers := aligned(features.shape[1:], np.uint8))
+        return numbers
 
     def misfits(self, features: np.ndarray) -> np.ndarray:
         return least_squares(self.scaled(features), self.centres)

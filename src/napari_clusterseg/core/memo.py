@@ -14,7 +14,7 @@ class Memo(Generic[Value]):
     def __init__(self, most: int, size_of: Callable[[Value], int]) -> None:
         self.most, self._size_of, self._lock = most, size_of, threading.Lock()
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
-        self.size, self.takes_more = 0, True
+        self.size = 0
         self.favoured: frozenset[Hashable] = frozenset()  # keys that are dropped only after all others
 
     def find(self, key: Hashable) -> Value | None:
@@ -27,8 +27,6 @@ class Memo(Generic[Value]):
         if (found := self.find(key)) is not None:
             return found
         value = compute()
-        if not self.takes_more:
-            return value
         with self._lock:
             if self._values.setdefault(key, value) is value:
                 self.size += self._size_of(value)

@@ -1,5 +1,6 @@
 """Turn the tiles of a prepared image into arrays: at once in memory, or block by block on demand."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -104,7 +105,7 @@ class TileAssembler:
         tiles = [tile for block in blocks for tile in self.predictor.tiles(block) if tile.meets(box)]
         covered = Box(box.frame, min(tiles).start, max(tiles).stop)
         source = self.predictor.source(covered)
-        parts = assemble(partial(self.tile, names, source), tiles, covered, 1, job)
+        parts = assemble(partial(self._for_pass(tiles).tile, names, source), tiles, covered, 1, job)
         return {name: part[box.within(covered, ..., 0)][stepped] for name, part in parts.items()}, source.plain
 
     def labels_in(self, box: Box, job: Job) -> tuple[np.ndarray, MaskedImage]:
@@ -124,7 +125,15 @@ class TileAssembler:
             frames = [self.cleaning.labels_in(masked.whole(frame), job) for frame in range(masked.frames)]
             return (self._in_memory(rest, job) if rest else {}) | {FINAL: np.stack(frames)}
         boxes = [box for block in masked.grid.blocks() for box in self.predictor.tiles(block)]
-        return assemble(partial(self.tile, names, masked), boxes, masked.whole(), masked.frames, job, "Labelling")
+        render = partial(self._for_pass(boxes).tile, names, masked)
+        return assemble(render, boxes, masked.whole(), masked.frames, job, "Labelling")
+
+    def _for_pass(self, boxes: Sequence[Box]) -> "TileAssembler":
+        """Features that overflow the cache would only push each other out, and each would take fresh memory."""
+        predictor, pixels = self.predictor, sum(math.prod(box.shape) for box in boxes)
+        if not predictor.cache or 4 * predictor.extractor.n_features * pixels <= predictor.cache.most:
+            return self
+        return replace(self, predictor=replace(predictor, keeps_features=False))
 
     def dtype_of(self, name: str) -> np.dtype:
         if name in self.label_maps:

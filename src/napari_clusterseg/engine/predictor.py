@@ -39,6 +39,7 @@ class TilePredictor:
     cache: TileCache | None = field(default=None, repr=False)
     settled: Mapping[int, np.ndarray] = field(default_factory=dict, repr=False)  # labels of whole frames, before edits
     memory: dict[Box, dict[str, np.ndarray]] = field(default_factory=dict, repr=False)
+    keeps_features: bool = True  # if not, the cache is only read
 
     @property
     def extractor(self) -> FeatureExtractor:
@@ -84,7 +85,7 @@ class TilePredictor:
         return FeatureTiles(self.masked, self.extractor, self.bias_field, self.halo, self.cache)
 
     def tile(self, box: Box, source: MaskedImage) -> FeatureTile:
-        tile = self._features.at(box, source)
+        tile = self._features.at(box, source, self.keeps_features)
         if not self.masked.lazy and self.masked.size <= _MOST_REMEMBERED:
             tile.memory = self.memory.setdefault(box, {})
         return tile

@@ -79,9 +79,8 @@ def segment(
         job.note(f"The axes were taken to be {masked.image.axes!r}. Pass axes= if they are not.")
     cache = FitCache()
     result = prepare(masked, method, seeds, job, cache)
-    cache.tiles.takes_more = False
     result.compute([FINAL], job)
-    cache.tiles.clear()  # or every result that the caller keeps would hold its features
+    cache.tiles.close()  # or every result that the caller keeps would hold its features
     return result
 
 

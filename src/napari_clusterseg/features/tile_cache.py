@@ -22,6 +22,11 @@ class TileCache(Memo[FeatureTile]):
     def __init__(self, most: int = MOST_BYTES) -> None:
         super().__init__(most, lambda tile: tile.features.nbytes)
 
+    def close(self) -> None:
+        """Let go of every tile, and keep no more."""
+        self.most = 0
+        self.clear()
+
     def __reduce__(self) -> tuple[type, tuple[int]]:
         return TileCache, (0,)
 
@@ -47,11 +52,14 @@ class FeatureTiles:
         if self.cache:
             self.cache.favoured = frozenset((self._identity, box) for box in boxes)
 
-    def at(self, box: Box, source: MaskedImage | None = None) -> FeatureTile:
+    def at(self, box: Box, source: MaskedImage | None = None, keep: bool = True) -> FeatureTile:
         """`source` is the image with that part of it already read."""
 
         def compute() -> FeatureTile:
             batch = PatchBatch.around(box, self.halo, source or self.masked)
             return self.extractor.tile(batch, self.bias_field, self.masked)
 
-        return self.cache.get((self._identity, box), compute) if self.cache and self.extractor.is_costly else compute()
+        if not self.cache or not self.extractor.is_costly:
+            return compute()
+        key = self._identity, box
+        return self.cache.get(key, compute) if keep else self.cache.find(key) or compute()

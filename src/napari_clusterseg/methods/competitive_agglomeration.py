@@ -150,7 +150,7 @@ class CompetitiveAgglomeration(Method):
             if isinstance(costs, KernelCosts):
                 classifier = costs.classifier
                 centres = classifier.initial if stage == self.stages[0] else classifier.centres
-                return tile.masked(nearest(classifier.scaled(tile.features), centres) + 1)
+                return tile.masked(classifier.nearest_among(centres, tile.features))
             assert isinstance(costs, CentreCosts)
             return tile.masked(nearest(tile.smooth, costs.centres.stages[stage]) + 1)
 

@@ -25,6 +25,7 @@ _MOST_SEEDS, _LEAST_IN_A_CLASS = 4096, 32  # of one image; an even choice of a s
 _STROKE = 16  # pixels, within which seeds of one class are near copies of each other
 _POINTS = 4096
 _PLANE_CELL, _VOLUME_CELL, _CELLS = 2**14, 2**15, 24  # the parts of a large image whose features are computed
+_WITH_HALOS = 1.25  # a cached tile is about so many times its own pixels
 _LEAST_GROWTH = 1.25  # of the cells that seeds are thinned in, each time that too many are left
 
 
@@ -66,7 +67,7 @@ class SeededImage:
         """
         masked, seeds = self.masked, thinned(self.seeds)
         tiles = FeatureTiles(masked, extractor, bias_field, halo, self.cache)
-        is_small = 4 * masked.size * extractor.n_features <= MOST_BYTES
+        is_small = 4 * masked.size * extractor.n_features * _WITH_HALOS <= MOST_BYTES
         boxes = _boxes_with(seeds, masked, halo, whole_tiles=is_small)
         spread = [] if not across else _all_tiles(masked, halo) if is_small else _cells_in(self.patches)
         if across:
