@@ -48,8 +48,11 @@ def test_kernel_scores_are_weighted_sums_of_laplacians(rng, features):
     means, scales = rng.random((2, 3), "f4")
     centres, weights = rng.random((2 * kernel_sums.AT_ONCE, 3), "f4"), rng.random((2 * kernel_sums.AT_ONCE, 4), "f4")
     run, found = np.empty(3 * WIDTH, "f4"), np.empty((4, PIXELS), "f4")
-    kernel_sums.kernel_scores(features, means, scales, centres, weights, run, found)
-    assert_allclose(found, weights.T @ np.exp(-cdist(centres, (features.T - means) * scales)), rtol=1e-3)
+    kernel_sums.kernel_scores(features, means, scales, centres, weights, np.empty(0, bool), run, found)
+    expected = weights.T @ np.exp(-cdist(centres, (features.T - means) * scales))
+    assert_allclose(found, expected, rtol=1e-3)
+    kernel_sums.kernel_scores(features, means, scales, centres, weights, np.arange(PIXELS) == WIDTH + 5, run, found)
+    assert_allclose(found, expected * (np.arange(PIXELS) // WIDTH == 1), rtol=1e-3)
 
 
 def test_the_nearest_of_a_kernels_centres_is_judged_in_its_scaled_space(rng, features):

@@ -76,12 +76,13 @@ class KernelClassifier(Classifier):
     def misfits(self, features: np.ndarray) -> np.ndarray:
         return least_squares(self.scaled(features), self.centres)
 
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        """As (class, point)."""
+    def scores(self, features: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+        """As (class, point). They mean nothing at points that are not `valid`."""
         spare = ((0, -len(self.centres) % AT_ONCE), (0, 0))
         centres, weights = np.pad(self.centres, spare), np.pad(self.weights, spare)
         out = aligned((len(self.classes), features.shape[1]))
-        kernel_scores(features, self.means, self.scales, centres, weights, aligned((len(features) * WIDTH,)), out)
+        valid, run = np.empty(0, bool) if valid is None else valid, aligned((len(features) * WIDTH,))
+        kernel_scores(features, self.means, self.scales, centres, weights, valid, run, out)
         out += self.biases[:, None]
         return out
 
@@ -143,7 +144,7 @@ class KernelCosts(Costs):
     @cached_property
     def _nats(self) -> np.ndarray:
         classifier, tile = self.classifier, self.tile
-        scores = classifier.scores(tile.features)
+        scores = classifier.scores(tile.features, tile.valid)
         if self.local and len(tile.batch.corners) == 1:
             self.local.add_to(scores, tile, classifier)
         scores *= np.float32(-SHARPNESS)

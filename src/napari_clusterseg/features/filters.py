@@ -55,17 +55,21 @@ def blur(
     """A near-Gaussian blur in which only `valid` pixels count."""
     if not (passes := _passes(sigma, batch.relative_spacing, already)):
         return features
-    offsets, taps, margins = _flattened(passes, batch.strides)
-    source = features
-    if valid is not None:
-        source = np.empty((len(features) + 1, features.shape[1]), np.float32)
-        source[-1] = valid
-        np.multiply(features, source[-1], out=source[:-1])
-    out = aligned(source.shape)
-    filters.blur(source, offsets, taps, margins, aligned((2, max(_STRIP, 32 * margins[0]))), out)
     if valid is None:
-        return out
-    return np.divide(out[:-1], np.maximum(out[-1], np.float32(1e-20)), out=out[:-1])
+        return _blurred(features, passes, batch)
+    known = batch.blurred_masks.get(passes)
+    if known is None or known[0] is not valid:
+        weights = valid.astype(np.float32)[None]
+        known = batch.blurred_masks[passes] = valid, np.maximum(_blurred(weights, passes, batch), np.float32(1e-20))
+    out = _blurred(np.multiply(features, valid, out=aligned(features.shape)), passes, batch)
+    return np.divide(out, known[1], out=out)
+
+
+def _blurred(features: np.ndarray, passes: tuple[Pass, ...], batch: PatchBatch) -> np.ndarray:
+    offsets, taps, margins = _flattened(passes, batch.strides)
+    out = aligned(features.shape)
+    filters.blur(features, offsets, taps, margins, aligned((2, max(_STRIP, 32 * margins[0]))), out)
+    return out
 
 
 def cascade(

@@ -33,12 +33,14 @@ def kernel_scores(
     scales: np.ndarray,
     centres: np.ndarray,
     weights: np.ndarray,
+    valid: np.ndarray,
     run: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Σ weights[centre, row] × exp(−distance from the centre), for each row of `out`.
 
-    The number of centres is a multiple of AT_ONCE. `run` is scratch space, WIDTH for each feature.
+    The number of centres is a multiple of AT_ONCE. `run` is scratch space, WIDTH for each feature. Where a whole
+    run of pixels is not `valid` the sums are 0; an empty `valid` stands for all.
     """
     count, squares = len(centres), np.empty(len(centres) * SHORT, np.float32)
     lengths = np.zeros(count, np.float32)
@@ -46,6 +48,9 @@ def kernel_scores(
         for feature in range(len(features)):
             lengths[centre] += centres[centre, feature] ** 2
     for i in range(0, features.shape[1], WIDTH):
+        if len(valid) and not valid[i : i + WIDTH].any():
+            out[:, i : i + WIDTH] = 0
+            continue
         _scale_run(features, i, means, scales, run)
         for part in range(0, WIDTH, SHORT):
             own = fill_short(np.float32(0))

@@ -1,6 +1,7 @@
 """Equal windows of an image, each with a halo: one large one to label, or many small ones to fit on."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,6 +76,11 @@ class PatchBatch:
     def lengths(self) -> np.ndarray:
         """The step along each of `offsets`."""
         return np.array([step for step in self.relative_spacing if step < math.inf], float)
+
+    @cached_property
+    def blurred_masks(self) -> dict[Hashable, tuple[np.ndarray, np.ndarray]]:
+        """For each blur, the valid pixels and what it makes of them, since every feature is divided by that."""
+        return {}
 
     @property
     def box(self) -> Box:
