@@ -68,11 +68,13 @@ def test_black_pores_that_touch_the_fill_are_labelled(move, sampled, monkeypatch
 
 
 @pytest.mark.parametrize("move", MOVES.values(), ids=MOVES)
-def test_fill_is_found_around_an_image_that_is_only_sampled(move, monkeypatch):
+def test_fill_is_found_around_an_image_that_is_only_sampled(move, monkeypatch, small_blocks):
     monkeypatch.setattr(patch_sample, "MOST_PIXELS", 2**14)
     monkeypatch.setattr(patch_places, "_OVERVIEW", 2**14)
     image = move(nuclei(100, 900, 15).astype("u2"))
-    assert ((cs.segment(image, TWO).labels > 0) == (image > 0)).mean() > 0.995
+    labels = cs.segment(image, TWO).labels
+    assert ((labels > 0) == (image > 0)).mean() > 0.995
+    np.testing.assert_array_equal(cs.segment(da.from_array(image, 64), TWO).labels, labels)
 
 
 @pytest.mark.parametrize("pitch", range(23, 29))

@@ -80,6 +80,10 @@ def find_fill(patches: Sequence[Patch], overview: Sequence[Patch], shape: Extent
     return None
 
 
+def has_flat_parts(patches: Sequence[Patch]) -> bool:
+    return any(map(_flat_at_edge, _planes(patches)))
+
+
 def _planes(patches: Sequence[Patch]) -> Iterator[np.ndarray]:
     """The middle plane of each, along every axis."""
     for _, pixels, _ in patches:

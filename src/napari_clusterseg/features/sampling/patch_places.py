@@ -8,11 +8,15 @@ from itertools import chain
 import numpy as np
 
 from ...core.axes import arranged
+from ...core.job import Job
+from ...tiling.fill import has_flat_parts
 from ...tiling.grid import Box, Extent, cell_shape
 from ...tiling.masked_image import MaskedImage, Patch
+from ...tiling.threads import parallel_map
 
 _OVERVIEW = 2**20  # values
 _LARGEST_LEVEL = 2**26  # values; a pyramid whose coarsest level is larger gives no overview
+_MOST_READ, _READERS = 2**30, 4  # values that are read for an overview, where there is no such level; threads
 _UNLIKE = 0.5  # of the range of the patches' values, by which a missed value lies beyond it
 _LEAST_DETAIL = 1.5  # a patch's variance over that of its noise, under which it is blank
 _FAINTEST = 0.01  # of its mean; a blank patch may vary by this much more
@@ -66,16 +70,35 @@ class Cells:
                 yield self.box(place)
 
 
-def overview_of(masked: MaskedImage) -> np.ndarray | None:
-    """About a million values, as (frame, z, y, x, channel), spaced evenly from end to end. None if that is slow."""
+def overview_of(masked: MaskedImage, patches: Sequence[Patch], job: Job) -> np.ndarray | None:
+    """About a million values, as (frame, z, y, x, channel), spaced evenly from end to end. None if that is slow.
+
+    An image that must be read whole for it is read only where `patches` hint at fill, which nothing else would show.
+    """
     image = masked.image
     level = image.levels[-1] if image.levels else image.data
-    if not isinstance(level, np.ndarray) and (not image.levels or math.prod(level.shape) > _LARGEST_LEVEL):
+    if isinstance(level, np.ndarray) or (image.levels and math.prod(level.shape) <= _LARGEST_LEVEL):
+        level = arranged(np.asarray(level), image.axes, "tzyxc")[..., : masked.channels]
+        return level[np.ix_(*_picks(level.shape))]
+    if masked.mask is not None or masked.size * masked.channels > _MOST_READ or not has_flat_parts(patches):
         return None
-    level = arranged(np.asarray(level), image.axes, "tzyxc")[..., : masked.channels]
-    thinning = (level.size / _OVERVIEW) ** (1 / max(1, sum(length > 1 for length in level.shape[:4])))
-    picks = [np.linspace(0, n - 1, min(n, max(int(n / thinning), 2))).round().astype(int) for n in level.shape[:4]]
-    return level[np.ix_(*picks)]
+    picks = _picks((masked.frames, *masked.shape, masked.channels))
+    overview = np.empty((*map(len, picks), masked.channels), image.dtype)
+
+    def take(block: Box) -> None:
+        starts, stops = (block.frame, *block.start), (block.frame + 1, *block.stop)
+        parts = [slice(*np.searchsorted(*each)) for each in zip(picks, zip(starts, stops, strict=True), strict=True)]
+        if (target := overview[tuple(parts)]).size:
+            within = (pick[part] - start for pick, part, start in zip(picks, parts, starts, strict=True))
+            target[:] = masked.read(block).pixels[None][np.ix_(*within)]
+
+    parallel_map(take, masked.grid.blocks(), job, "Looking for fill", most=_READERS)
+    return overview
+
+
+def _picks(shape: tuple[int, ...]) -> list[np.ndarray]:
+    thinning = (math.prod(shape) / _OVERVIEW) ** (1 / max(1, sum(length > 1 for length in shape[:4])))
+    return [np.linspace(0, n - 1, min(n, max(int(n / thinning), 2))).round().astype(int) for n in shape[:4]]
 
 
 def missed_places(overview: np.ndarray, cells: Cells, patches: Sequence[Patch], most: int) -> list[Box]:

@@ -78,7 +78,7 @@ class PatchSample:
         if not patches:
             raise ValueError("Nothing is left to segment: every pixel is masked out, transparent or NaN.")
         overview = patches if patches[0].box.shape == masked.shape else []
-        if not is_whole and (thinned := overview_of(masked)) is not None:
+        if not is_whole and (thinned := overview_of(masked, patches, job)) is not None:
             patches += read_all(missed_places(thinned, cells, patches, _MOST_MISSED))
             if len(thinned) == masked.frames:
                 overview = [Patch(masked.whole(frame), pixels, None) for frame, pixels in enumerate(thinned)]
