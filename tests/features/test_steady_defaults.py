@@ -77,6 +77,32 @@ def test_fill_is_found_around_an_image_that_is_only_sampled(move, monkeypatch, s
     np.testing.assert_array_equal(cs.segment(da.from_array(image, 64), TWO).labels, labels)
 
 
+@pytest.mark.parametrize("hole", [1, 8])
+def test_a_black_spot_leaves_the_seams_of_a_mosaic_as_fill(hole):
+    y, x = np.ogrid[:300, :300]
+    is_data = (y % 100 > 10) & ((x + 30 * (y // 100)) % 100 > 10)
+    image = nuclei(100, 60, 5).astype("u1") * is_data
+    image[50 : 50 + hole, 50 : 50 + hole] = 0
+    np.testing.assert_array_equal(cs.segment(image, TWO).labels > 0, is_data)
+
+
+def test_small_unscanned_tiles_within_a_slide_are_fill(monkeypatch):
+    monkeypatch.setattr(patch_sample, "MOST_PIXELS", 2**16)
+    monkeypatch.setattr(patch_places, "_OVERVIEW", 2**16)
+    slide = np.pad(np.tile(stained_field(0.4)[0], (3, 3, 1)), ((80, 80), (80, 80), (0, 0)))
+    slide[300:332, 300:332] = 0
+    np.testing.assert_array_equal(cs.segment(slide, cs.IncompleteKMeans(n_classes=3)).labels > 0, slide.any(axis=-1))
+
+
+@pytest.mark.parametrize("most", [2**16, 2**23])
+def test_like_frames_have_like_fill_and_pores(most, monkeypatch):
+    monkeypatch.setattr(patch_sample, "MOST_PIXELS", most)
+    truth = blobs(3, (100, 100), size=6, shares=(1, 3, 2))
+    movie = np.stack([np.pad((noisy(60.0 * truth, 8) * (truth > 1)).astype("u1"), 20)] * 140)
+    labels = cs.segment(movie, cs.IncompleteKMeans(n_classes=3), axes="tyx").labels
+    assert (labels == labels[0]).all() and (labels[0] == np.pad(truth, 20)).mean() > 0.95
+
+
 @pytest.mark.parametrize("pitch", range(23, 29))
 def test_the_ground_between_rows_of_objects_is_a_class(pitch):
     spots = discs((300, 300), 25 + pitch * np.argwhere(np.ones((10, 10))), 10)

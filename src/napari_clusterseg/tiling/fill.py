@@ -19,7 +19,7 @@ _DETACHED = 0.25  # of the data's range
 
 @dataclass(frozen=True)
 class Fill:
-    """A `value` for each channel. Within a frame's entry in `footprints`, data has that value too.
+    """A `value` for each channel. Within the footprint of the nearest frame that has one, that value is data.
 
     A footprint may be coarser than the frame, which has this `shape`.
     """
@@ -31,7 +31,8 @@ class Fill:
     def over(self, patch: Patch) -> np.ndarray:
         equal = _equal(patch.pixels, np.array(self.value))
         found = _in_runs(equal, 1) | _in_runs(equal, 2) if equal.any() else equal
-        if (inside := self.footprints.get(patch.box.frame)) is not None and found.any():
+        if self.footprints and found.any():
+            inside = self.footprints[min(self.footprints, key=lambda frame: abs(frame - patch.box.frame))]
             for axis, (part, length) in enumerate(zip(patch.box.slices, self.shape, strict=True)):
                 places = np.arange(part.start, part.stop) * (inside.shape[axis] - 1) / max(length - 1, 1)
                 inside = inside.take(np.rint(places).astype(int), axis)
@@ -41,7 +42,7 @@ class Fill:
 
 def _footprints(frames: Sequence[Patch], value: np.ndarray) -> dict[int, np.ndarray]:
     found = {frame.box.frame: np.stack(list(map(footprint, _equal(frame.pixels, value)))) for frame in frames}
-    return {frame: inside for frame, inside in found.items() if inside.any()}
+    return found if any(map(np.any, found.values())) else {}
 
 
 def _equal(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
@@ -69,15 +70,25 @@ def find_fill(patches: Sequence[Patch], overview: Sequence[Patch], shape: Extent
     A true background of 0 borders on its objects along curves, and their values rise from it gradually. `overview`
     holds whole frames, at any scale, or nothing.
     """
-    for plane in _planes(overview[:: len(overview) // _MOST_PLANES + 1]):
+    is_sampled = patches[0].box.shape != shape
+    value = _straight_edged(overview)
+    if value is None and (not is_sampled or (value := _detached(patches)) is None):
+        return None
+    is_unscanned = is_sampled and len(value) > 1 and _is_detached(value, patches)  # a slide has no such pores
+    return Fill(tuple(value.tolist()), shape, {} if is_unscanned else _footprints(overview, value))
+
+
+def _straight_edged(frames: Sequence[Patch]) -> np.ndarray | None:
+    for plane in _planes(frames[:: len(frames) // _MOST_PLANES + 1]):
         for value in _flat_at_edge(plane):
             if has_straight_border(equal := _equal(plane, value)) and _is_data(plane, ~equal, value):
-                return Fill(tuple(value.tolist()), shape, _footprints(overview, value))
-    for plane in _planes(patches if patches[0].box.shape != shape else ()):
-        for value in _flat_at_edge(plane):
-            if _equal(plane, value).all() and _is_detached(value, patches):
-                return Fill(tuple(value.tolist()), shape, _footprints(overview, value))
+                return value
     return None
+
+
+def _detached(patches: Sequence[Patch]) -> np.ndarray | None:
+    flat = (value for plane in _planes(patches) for value in _flat_at_edge(plane) if _equal(plane, value).all())
+    return next((value for value in flat if _is_detached(value, patches)), None)
 
 
 def has_flat_parts(patches: Sequence[Patch]) -> bool:

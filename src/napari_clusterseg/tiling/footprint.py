@@ -14,6 +14,7 @@ _SPANS, _PIECE_SPAN = 12, 12  # spans along a side; the shortest span of a piece
 _STRAIGHT, _LEAST_ROWS = 0.6, 16  # the share of a border that is straight, and its least length
 _HULL_SPANS, _TOUCHED, _LEAST_TOUCHED = 8, 0.3, 40  # the same for the data's convex hull, where the data reaches it
 _ENCLOSED = 0.25  # the share of the pores that the data must enclose, or else they are the ground between objects
+_LEAST_TILE = 16  # pixels along a side
 _RIM = 2  # pixels inside the hull that may still be fill
 
 
@@ -23,13 +24,28 @@ def has_straight_border(equal: np.ndarray) -> bool:
 
 
 def footprint(equal: np.ndarray) -> np.ndarray:
-    """Where there may be pores: in the data's convex hull, less any missing tiles. Nowhere, if it encloses none."""
+    """Where what is equal is a pore. In a porous specimen that is all of its convex hull, and else what it encloses."""
     from scipy import ndimage
 
-    if not equal.any() or not _enclosed(equal).any():
+    if not equal.any() or not (enclosed := _enclosed(equal)).any():
         return np.zeros_like(equal)
-    inside, equal = np.pad(_hull(equal), 1), np.pad(equal, 1)
-    pieces, _ = ndimage.label(inside & ndimage.grey_opening(equal, _LEAST_ROWS))  # a tile, less the pores beside it
+    is_seam = equal.all(axis=0) | equal.all(axis=1, keepdims=True)
+    inside = _without_tiles(_hull(equal) & ~is_seam, equal)
+    return inside if _is_porous(enclosed & inside, equal & inside) else inside & ndimage.binary_dilation(enclosed)
+
+
+def _is_porous(enclosed: np.ndarray, pores: np.ndarray) -> bool:
+    return bool(np.count_nonzero(enclosed) > _ENCLOSED * np.count_nonzero(pores))
+
+
+def _without_tiles(inside: np.ndarray, equal: np.ndarray) -> np.ndarray:
+    """A missing tile is a piece of some size that borders on data along straight lines."""
+    from scipy import ndimage
+
+    if np.count_nonzero(inside & equal) < _LEAST_TILE**2 / 2:
+        return inside
+    inside, equal = np.pad(inside, 1), np.pad(equal, 1)
+    pieces, _ = ndimage.label(inside & ndimage.grey_opening(equal, _LEAST_TILE))  # which cuts off the pores beside one
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
         box = tuple(slice(side.start - 1, side.stop + 1) for side in box)
         piece = pieces[box] == number
@@ -75,7 +91,7 @@ def _is_straight_between_pores(equal: np.ndarray) -> bool:
         total, touched = total + on_border.sum(), touched + (rows if rows >= _LEAST_TOUCHED else 0)
     if touched <= _TOUCHED * total:
         return False
-    return bool(_enclosed(equal).sum() > _ENCLOSED * (equal & _hull(equal)).sum())
+    return _is_porous(_enclosed(equal), equal & _hull(equal))
 
 
 def _envelope(depths: np.ndarray) -> np.ndarray:

@@ -80,8 +80,8 @@ class PatchSample:
         overview = patches if patches[0].box.shape == masked.shape else []
         if not is_whole and (thinned := overview_of(masked, patches, job)) is not None:
             patches += read_all(missed_places(thinned, cells, patches, _MOST_MISSED))
-            if len(thinned) == masked.frames:
-                overview = [Patch(masked.whole(frame), pixels, None) for frame, pixels in enumerate(thinned)]
+            frames = map(masked.whole, np.linspace(0, masked.frames - 1, len(thinned)).round().astype(int).tolist())
+            overview = overview or [Patch(box, pixels, None) for box, pixels in zip(frames, thinned, strict=True)]
         elif not is_whole and all(map(is_blank, patches)):
             for _ in range(_MOST_PROBES // _PATCHES):
                 patches += [patch for patch in read_all(list(islice(boxes, _PATCHES))) if not is_blank(patch)]
