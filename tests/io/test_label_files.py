@@ -39,7 +39,7 @@ def test_names_colours_and_position_come_back(tmp_path, name):
 
 def test_labels_of_a_nifti_scan_carry_their_names_and_nothing_of_the_patient(tmp_path):
     scan = nibabel.Nifti1Image(np.dstack([S] * 5), np.diag([2, 2, 3, 1]))
-    scan.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"patient 0417"))
+    scan.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"napari-clusterseg on patient 0417"))
     nibabel.save(scan, tmp_path / "scan.nii")
     cs.write(path := tmp_path / "a.nii", result := named(cs.read(tmp_path / "scan.nii")))
     assert cs.measure(cs.read(path)).name.tolist() == list(NAMES.values()) and b"0417" not in path.read_bytes()

@@ -35,8 +35,9 @@ def _read(path: Path, sidecar: Path) -> Image:
         raise ValueError("it holds CIFTI surface data, and no image")
     check_claim([path], scan.shape, scan.get_data_dtype(), ratio=1100 if path.suffix.lower() == ".gz" else 1)
     texts = (extension.content for extension in scan.header.extensions)
-    legend = next((text.removeprefix(_LEGEND) for text in texts if text.startswith(_LEGEND)), b"")
-    return with_legend(replace(from_nifti(scan), modality=_modality(sidecar)), legend.decode())
+    legend = next((text.removeprefix(_LEGEND) for text in texts if text.startswith(_LEGEND + b"{")), b"")
+    image = replace(from_nifti(scan), modality=_modality(sidecar))
+    return with_legend(image, legend.decode()) if image.header["labels"] else image
 
 
 def from_nifti(scan: nibabel.Nifti1Pair) -> Image:
