@@ -18,7 +18,7 @@ from ..kernels.lanes import WIDTH
 from ..kernels.memory import aligned
 from ..tiling.masked_image import RelativeSpacing
 from .base import IMPOSSIBLE, Classifier, Costs
-from .nearest_centre import MOST_CENTRES, NearestCentre
+from .nearest_centre import MOST_CENTRES, discriminants_of
 
 SHARPNESS = 6.0  # nats for each unit of score
 _NEIGHBOUR_SHARE = 0.4  # of the vote's strength: the features have already pooled the neighbourhood
@@ -67,7 +67,7 @@ class KernelClassifier(Classifier):
 
     def nearest_among(self, centres: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The number, from 1, of each point's nearest. The scaling is moved from the points into the discriminants."""
-        lines, owners = NearestCentre(centres=centres, owners=np.arange(len(centres)) + 1, noise=1).discriminants
+        lines, owners = discriminants_of(centres, np.arange(len(centres)) + 1)
         lines[:, :-1] *= self.scales
         lines[:, -1] -= lines[:, :-1] @ self.means
         winners(features, lines, owners, numbers := aligned(features.shape[1:], np.uint8))

@@ -60,21 +60,9 @@ class NearestCentre(Classifier):
     def added(self) -> np.ndarray:
         return np.zeros(len(self.centres), np.float32) if self.offsets is None else self.offsets
 
-    @functools.cached_property
+    @functools.cached_property  # pydantic would take our own for a field
     def discriminants(self) -> tuple[np.ndarray, np.ndarray]:
-        """The lines and their owners, as the kernels take them.
-
-        A line is the squared distance from its centre less that from one of the closest two, so that rounding is
-        least where it matters most.
-        """
-        centres, owners, classes = self.centres.astype(float), self.owners, np.arange(1, int(self.owners[-1]) + 1)
-        gaps = np.where(owners == owners[:, None], np.inf, squared_distances(centres.T, centres))
-        origin = centres[gaps.min(axis=1).argmin()]
-        lines = np.column_stack([2 * (origin - centres), ((centres - origin) * (centres + origin)).sum(1) + self.added])
-        firsts = np.zeros((len(classes), lines.shape[1]))
-        firsts[:, -1], is_first = np.inf, np.diff(owners, prepend=0) > 0
-        firsts[owners[is_first] - 1] = lines[is_first]
-        return np.vstack([firsts, lines[~is_first]], dtype="f4"), np.append(classes, owners[~is_first]).astype("u1")
+        return discriminants_of(self.centres, self.owners, self.added)
 
     def classes_of(self, features: np.ndarray) -> np.ndarray:
         discriminants.winners(features, *self.discriminants, labels := aligned(features.shape[1:], np.uint8))
@@ -82,6 +70,24 @@ class NearestCentre(Classifier):
 
     def costs(self, tile: FeatureTile) -> "CentreCosts":
         return CentreCosts(tile, self)
+
+
+def discriminants_of(
+    centres: np.ndarray, owners: np.ndarray, offsets: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lines and their owners, as the kernels take them.
+
+    A line is the squared distance from its centre less that from one of the closest two, so that rounding is least
+    where it matters most.
+    """
+    centres, classes = centres.astype(float), np.arange(1, int(owners[-1]) + 1)
+    gaps = np.where(owners == owners[:, None], np.inf, squared_distances(centres.T, centres))
+    origin = centres[gaps.min(axis=1).argmin()]
+    lines = np.column_stack([2 * (origin - centres), ((centres - origin) * (centres + origin)).sum(axis=1) + offsets])
+    firsts = np.zeros((len(classes), lines.shape[1]))
+    firsts[:, -1], is_first = np.inf, np.diff(owners, prepend=0) > 0
+    firsts[owners[is_first] - 1] = lines[is_first]
+    return np.vstack([firsts, lines[~is_first]], dtype="f4"), np.append(classes, owners[~is_first]).astype("u1")
 
 
 class CentreCosts(Costs):

@@ -109,7 +109,7 @@ class TilePredictor:
     def render(self, box: Box, source: MaskedImage, names: Sequence[str]) -> dict[str, np.ndarray]:
         """The named outputs over one tile, as (..., z, y, x)."""
         if box.frame in self.settled and list(names) == [FINAL] and not self.model.edits:
-            return {FINAL: self.settled[box.frame][box.slices]}
+            return {FINAL: self.settled[box.frame][box.slices]}  # which have had their seeds and rejections
         tile = self.tile(box, source)
         outputs = self.outputs(tile)
         return {name: tile.batch.core(outputs[name]())[..., 0, :, :, :] for name in names}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...kernels.neighbours import shared_extremes
-from ...tiling.masked_image import native
+from ...tiling.masked_image import packed
 from ..intensity import Intensity
 from ..sampling.patch_batch import PatchBatch
 from ..sampling.pixel_sample import PixelSample, lattice
@@ -20,7 +20,7 @@ def value_ranges(batches: Sequence[PatchBatch]) -> tuple[np.ndarray, np.ndarray]
     seen = 0
     for batch in batches:
         mask = None if batch.mask is None else batch.mask.ravel()
-        pixels = np.ascontiguousarray(native(batch.rows))
+        pixels = packed(batch.rows)
         if mask is not None:
             pixels = np.where(mask[:, None], pixels, np.float32(np.nan))
         index = lattice(batch, mask, _VALUES / pixels.shape[1])
