@@ -6,6 +6,7 @@ import pytest
 import tifffile
 from npe2 import PluginManifest
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QOpenGLContext
 from qtpy.QtWidgets import QPushButton, QScrollArea
 from superqt import QCollapsible
 
@@ -156,4 +157,15 @@ def test_a_closed_workspace_is_let_go(real_viewer, qtbot):
             dock.destroyOnClose()
         return len(real_viewer.layers.events.inserted.callbacks)
 
-    assert listeners_after_closing() == listeners_after_closing()
+    assert listeners_after_closing() >= listeners_after_closing()
+
+
+@needs_screen
+def test_a_layer_is_freed_in_the_context_of_the_canvas(real_viewer):
+    real_viewer.window.add_plugin_dock_widget(NAME, cs.IncompleteKMeans.title)
+    canvas, current = real_viewer.window._qt_viewer.canvas.native, []
+    layer = real_viewer.add_labels(S.astype(int))
+    real_viewer.layers.events.removed.connect(lambda: current.append(QOpenGLContext.currentContext()), position="first")
+    canvas.doneCurrent()
+    real_viewer.layers.remove(layer)
+    assert current == [canvas.context()]

@@ -81,6 +81,7 @@ class Session:
             event.connect(self._moved)
         # napari holds a lambda, unlike a method, so this also makes the session last as long as its viewer.
         viewer.layers.events.inserted.connect(lambda event: self._inserted(event))
+        viewer.layers.events.removing.connect(self._removing)
         viewer.layers.selection.events.active.connect(self._tool_changed)
         self.images.switched.connect(self._switched)
         self.projects.closing.connect(self._close_layers)
@@ -94,6 +95,11 @@ class Session:
             with contextlib.suppress(ValueError):  # it is taken
                 viewer.bind_key(key, action)
         mark_sides(viewer)
+
+    def _removing(self) -> None:
+        """napari frees a layer's buffers in whatever OpenGL context is current. In the wrong one, drawing crashes."""
+        with contextlib.suppress(AttributeError, RuntimeError):  # the viewer has no window, or none any more
+            self.viewer.window._qt_viewer.canvas.native.makeCurrent()
 
     # The event loop
 
