@@ -65,6 +65,36 @@ def test_a_click_on_a_plane_is_forgotten_on_a_big_volume(monkeypatch):
         assert labels(workspace).shape == (6, *S.shape)
 
 
+def test_work_on_a_volume_leaves_the_seeded_result_of_a_plane_alone():
+    image, truth = greys(3, 5)
+    workspace = opened(image, cs.CompetitiveAgglomeration())
+    workspace.set_live(True)
+    for number in (1, 3):
+        click(workspace, np.argwhere(truth == number)[50], number)
+    before = labels(workspace)
+    workspace.show_image("b", Source(as_image(greys(3, 5, shape=(8, 40, 40))[0])))
+    steps.switch_method(workspace, cs.IncompleteKMeans)
+    workspace.segment()
+    workspace.worker.wait()
+    click(workspace, (4, 4, 4), 1)
+    workspace.worker.wait()
+    workspace.show_image("a", workspace.sources["a"])
+    np.testing.assert_array_equal(labels(workspace), before)
+
+
+def test_undoing_the_only_click_on_a_plane_takes_its_result_away_though_a_volume_has_seeds():
+    workspace = opened(np.stack([S] * 6), cs.CompetitiveAgglomeration())
+    workspace.set_live(True)
+    click(workspace, (3, 3, 3), 1)
+    workspace.worker.wait()
+    workspace.show_image("b", Source(as_image(S)))
+    click(workspace, (3, 3), 1)
+    assert labels(workspace).any()
+    workspace.undo()
+    workspace.worker.wait()
+    assert workspace.outcome is None
+
+
 def test_every_kind_of_step_is_undone_and_redone():
     image, truth = greys(3, 5)
     workspace = segmented(image)

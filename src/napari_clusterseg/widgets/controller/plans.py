@@ -64,6 +64,15 @@ class Planner:
         seeded = (key for key, work in self.project.images.items() if work.has_seeds and key in self.sources)
         return [key for key in seeded if self.sources[key].kind == self.source.kind]
 
+    @property
+    def start(self) -> Model | None:
+        """The result that the seeds correct. That of another kind of image has no say in this one."""
+        project = self.project
+        if project.applied or project.start is None or self.source.is_like(project.start):
+            return project.start
+        own = (project.images[key].model for key in self.teachers())
+        return next((model for model in own if model and model.classes), None)
+
     def known(self) -> Plan | None:
         """What the seeds, an applied model or an earlier fit give on this image. None if a new fit is needed."""
         project, own = self.project, self.project.images[self.key].model
@@ -108,10 +117,11 @@ class Planner:
         return Plan(self.source, model.method, make, fitted_on, cleanup=self.project.cleanup)
 
     def _seeded(self, teachers: list[str]) -> Plan:
-        project, source = self.project, self.source
+        source, start = self.source, self.start
+        project = replace(self.project, start=start)
         works = {key: project.images[key] for key in teachers}
         marks = ((self.sources[key], work.clicks, work.strokes) for key, work in works.items())
-        taught_by = (project.method, project.start, *marks)
+        taught_by = (project.method, start, *marks)
         current = {key: plan for key, plan in self.earlier.items() if plan.taught_by == taught_by}
         if self.key in current and current[self.key].source is source:
             same = current[self.key]
@@ -120,9 +130,7 @@ class Planner:
         def fit(key: str, job: Job) -> Result:
             others = [(self.sources[k].masked, works[k].seeds(), self.sources[k].cache) for k in teachers if k != key]
             seeded = self.sources[key]
-            result = prepare(
-                seeded.masked, project.method, works[key].seeds(), job, seeded.cache, others, project.start
-            )
+            result = prepare(seeded.masked, project.method, works[key].seeds(), job, seeded.cache, others, start)
             return result.with_model(_with_listed_numbers(result.model, project, works.values()))
 
         def make(job: Job) -> Result:

@@ -12,6 +12,7 @@ from ...core.cached import cached_property
 from ...core.geometry import on_grid
 from ...core.image import Image, as_image, unloaded
 from ...engine.cache import FitCache
+from ...model.model import Model
 from ...tiling.chunk_cache import read_box
 from ...tiling.grid import Box
 from ...tiling.masked_image import MaskedImage
@@ -46,6 +47,15 @@ class Source:
         """What images must share for one model to serve them: the count of channels, and being a volume."""
         channels = sum(image.length("c") - image.alpha for image in (self.image, *self.channels))
         return channels, self.image.length("z") > 1
+
+    def is_like(self, model: Model) -> bool:
+        """Whether `model` can have been fitted on an image of this kind."""
+        profile, (channels, is_3d) = model.fitted_on, self.kind
+        if profile is None or model.extractor is None:
+            return True
+        may_be_grey = model.extractor.channels == 1 and channels == 3
+        has_channels = model.extractor.channels == channels or may_be_grey or profile.time_courses is not None
+        return has_channels and profile.is_3d == is_3d
 
     @property
     def pixel_size(self) -> float:

@@ -187,7 +187,11 @@ class Workspace:
     def _restore(self, project: Project) -> None:
         self._take(project)
         self._current.clear()
-        self._follow(force=self.outcome is not None or project.model is not None)
+        had_outcome = self.outcome is not None
+        if self.outcome and self.outcome.result.seeded and project.is_seeded and not self.planner().teachers():
+            del self._outcomes[self.key or ""]  # the seeds that are left may give no model for this kind of image
+            self.updated.emit(None)
+        self._follow(force=had_outcome or project.model is not None)
         self._announce()
 
     def _take(self, project: Project) -> None:

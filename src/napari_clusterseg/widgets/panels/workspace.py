@@ -179,8 +179,8 @@ class MethodWidget(SessionPanel):
         if project.applied:
             name = Path(project.applied).name
             return f"The seeds correct the model {name}." if project.is_seeded else f"The model {name} is in force."
-        if project.start and project.method.takes_seeds:
-            return f"Seeds correct the result of {project.start.method.title}."
+        if project.method.takes_seeds and self.workspace.key and (start := self.workspace.planner().start):
+            return f"Seeds correct the result of {start.method.title}."
         return ""
 
     # One widget at a time
