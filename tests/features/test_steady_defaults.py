@@ -77,6 +77,14 @@ def test_fill_is_found_around_an_image_that_is_only_sampled(move, monkeypatch, s
     np.testing.assert_array_equal(cs.segment(da.from_array(image, 64), TWO).labels, labels)
 
 
+def test_fill_is_found_around_staggered_tiles():
+    is_data = np.zeros((300, 300), bool)
+    for y, x in np.argwhere(np.ones((5, 5)))[:-1] * 55 + np.random.default_rng(0).integers(0, 10, (24, 2)):
+        is_data[y : y + 66, x : x + 66] = True
+    labels = cs.segment(nuclei(1000, 300, 15).astype("u2") * is_data, TWO).labels
+    assert ((labels > 0) == is_data).mean() > 0.998
+
+
 @pytest.mark.parametrize("hole", [1, 8])
 def test_a_black_spot_leaves_the_seams_of_a_mosaic_as_fill(hole):
     y, x = np.ogrid[:300, :300]

@@ -77,8 +77,8 @@ def find_objects(
         unit = length_unit(field.original)
         raise ValueError(f"The diameter is in {unit}, and must be at least a pixel's {finest:g}, not {diameter}.")
     finder = Finder(field, classes, Splitter(field.masked.relative_spacing))
+    has_pixels = field.image.data is not field.labelled.source
     if split:
-        has_pixels = field.image.data is not field.labelled.source
         finder = finder.fitted(diameter and diameter / finest, has_pixels, job)
     survey, label_map, runs = finder.survey(job)
 
@@ -96,6 +96,8 @@ def find_objects(
     stack = finder.labels(label_map.renumbered(np.append(0, numbers)), runs, job)
     used, specks = finder.splitter.diameter and finder.splitter.diameter * finest, int(is_speck.sum())
     notes = _notes(finder.splitter, None if diameter else used, specks, field.original)
+    if split and not has_pixels and field.labelled.names:
+        notes += (Note("Objects were told apart by shape alone. Give their image too, to get its counts."),)
     measured = table_of(survey, numbers, kept, field, classes)
     return Objects(field, stack, measured, survey.counted, survey.white, classes, used, specks, notes)
 

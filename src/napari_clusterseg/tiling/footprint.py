@@ -20,7 +20,7 @@ _RIM = 2  # pixels inside the hull that may still be fill
 
 def has_straight_border(equal: np.ndarray) -> bool:
     """Whether the data ends along straight lines, which pores may interrupt."""
-    return _is_straight(equal, 2) or _is_straight_between_pores(equal)
+    return _is_straight(equal, 2) or _is_staggered(equal) or _is_straight_between_pores(equal)
 
 
 def footprint(equal: np.ndarray) -> np.ndarray:
@@ -78,6 +78,17 @@ def _is_straight(equal: np.ndarray, least_span: int) -> bool:
     spans = [_spans(depths, max(least_span, len(depths) // _SPANS)) for depths in _sides(equal)]
     total, straight = np.hstack(spans).sum(axis=1)
     return bool(straight >= max(_LEAST_ROWS, _STRAIGHT * total))
+
+
+def _is_staggered(equal: np.ndarray) -> bool:
+    """Whether most of the border runs along the axes in long steps, as around the tiles of a mosaic."""
+    steps = [np.empty(0, int)]
+    for depths in _sides(equal):
+        ends = np.flatnonzero(np.diff(depths, prepend=-2, append=-2))
+        steps.append(np.diff(ends)[depths[ends[:-1]] > 0] / len(depths))
+    shares = np.concatenate(steps)
+    long = shares[shares > max(1 / _SPANS, 2 * _LEAST_ROWS / min(equal.shape))]
+    return bool(len(long) > 1 and long.sum() > _STRAIGHT * shares.sum())
 
 
 def _is_straight_between_pores(equal: np.ndarray) -> bool:
