@@ -81,7 +81,7 @@ def find_fill(patches: Sequence[Patch], overview: Sequence[Patch], shape: Extent
 def _straight_edged(frames: Sequence[Patch]) -> np.ndarray | None:
     for plane in _planes(frames[:: len(frames) // _MOST_PLANES + 1]):
         for value in _flat_at_edge(plane):
-            if has_straight_border(equal := _equal(plane, value)) and _is_data(plane, ~equal, value):
+            if _is_data(plane, value) and has_straight_border(_equal(plane, value)):
                 return value
     return None
 
@@ -112,15 +112,17 @@ def _flat_at_edge(plane: np.ndarray) -> list[np.ndarray]:
     return list(np.unique(flat, axis=0)) if len(flat) else []
 
 
-def _is_data(plane: np.ndarray, others: np.ndarray, value: np.ndarray) -> bool:
+def _is_data(plane: np.ndarray, value: np.ndarray) -> bool:
     """Whether the other pixels have noise and content of their own, and `value` is 0 or beyond them all."""
-    rows, kept = plane[:: len(plane) // 64 + 1].astype(float), others[:: len(plane) // 64 + 1]
+    rows = plane[:: len(plane) // 64 + 1]
+    if value.any() and (rows < value).any() and (rows > value).any():
+        return False
+    rows, kept = rows.astype(float), ~_equal(rows, value)
     pairs = kept[:, 1:] & kept[:, :-1] & np.isfinite(rows[:, 1:] + rows[:, :-1]).all(axis=-1)
     values, steps = rows[:, 1:][pairs], np.diff(rows, axis=1)[pairs]
     if not len(values) or steps.any(axis=1).mean() < _NOISY:
         return False
-    is_extreme = not value.any() or (value <= values.min(axis=0)).all() or (value >= values.max(axis=0)).all()
-    return bool(is_extreme and values.var(axis=0).sum() > _DETAIL * (steps**2).mean(axis=0).sum() / 2)
+    return bool(values.var(axis=0).sum() > _DETAIL * (steps**2).mean(axis=0).sum() / 2)
 
 
 def _is_detached(value: np.ndarray, patches: Sequence[Patch]) -> bool:
