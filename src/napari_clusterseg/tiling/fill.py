@@ -33,9 +33,9 @@ class Fill:
         found = _in_runs(equal, 1) | _in_runs(equal, 2) if equal.any() else equal
         if self.footprints and found.any():
             inside = self.footprints[min(self.footprints, key=lambda frame: abs(frame - patch.box.frame))]
-            for axis, (part, length) in enumerate(zip(patch.box.slices, self.shape, strict=True)):
-                places = np.arange(part.start, part.stop) * (inside.shape[axis] - 1) / max(length - 1, 1)
-                inside = inside.take(np.rint(places).astype(int), axis)
+            for axis in (1, 0, 2):  # rows first, so that no whole plane is copied
+                places = np.arange(patch.box.start[axis], patch.box.stop[axis]) * (inside.shape[axis] - 1)
+                inside = inside.take(np.rint(places / max(self.shape[axis] - 1, 1)).astype(int), axis)
             found &= ~inside
         return found
 

@@ -39,7 +39,7 @@ class PatchSample:
     colour: bool
     gains: np.ndarray | None  # of each frame, where bleaching is to be corrected
     name: str = ""
-    overview: Sequence[Patch] = ()  # whole frames, with as many of its pixels as are at hand
+    overview: Sequence[Patch] = ()  # whole frames, with as many of their pixels as are at hand
 
     @classmethod
     def of(
