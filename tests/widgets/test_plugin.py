@@ -155,9 +155,9 @@ def test_a_closed_workspace_is_let_go(real_viewer, qtbot):
         dock, widget = real_viewer.window.add_plugin_dock_widget(NAME, cs.IncompleteKMeans.title)
         with qtbot.waitSignal(widget.native.destroyed):
             dock.destroyOnClose()
-        return len(real_viewer.layers.events.inserted.callbacks)
+        return sum(map(callable, real_viewer.layers.events.inserted.callbacks))  # and not napari's weak references
 
-    assert listeners_after_closing() >= listeners_after_closing()
+    assert listeners_after_closing() == listeners_after_closing()
 
 
 @needs_screen
