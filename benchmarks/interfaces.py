@@ -128,9 +128,10 @@ class Widget:
         yield clock(
             "objects layer", lambda: setattr(measuring.objects, "value", 1), lambda: "object" in measuring.table
         )
+        measuring.native.collapse()
+        measuring.objects.value, panel.extras.boxes["uncertainty"].value = [], False
+        yield from self._revising(panel, folder)
         if panel.kind.takes_seeds:
-            measuring.native.collapse()
-            measuring.objects.value, panel.extras.boxes["uncertainty"].value = [], False
             seeds = five_clicks(image if image.shape[-1] == 3 else image[..., None])
             panel.session.seeds.add(cs.Seeds(np.argwhere(seeds), seeds[seeds > 0]))
             panel.form.controls["n_classes"].value, panel.live.value = 0, True
@@ -138,6 +139,19 @@ class Widget:
                 before, add = panel.workspace.outcome, partial(panel.seeds.points.value.add, [place] * seeds.ndim)
                 last = clock("one more seed", add, lambda before=before: panel.workspace.outcome is not before)
             yield last
+
+    def _revising(self, panel, folder):
+        from napari_clusterseg.widgets.controller import steps
+
+        clock, session, workspace = self._wait, panel.session, panel.workspace
+        yield clock("next click", session.go_to_next_click)
+        yield clock("plot the clusters", panel.clusters.native.expand, lambda: panel.clusters.sample is not None)
+        panel.clusters.native.collapse()
+        yield clock("split a class", partial(steps.split_class, workspace, 1))
+        yield clock("clean up", partial(steps.clean_up, workspace, 1, 50, 50, None))
+        yield clock("save the project", partial(session.projects.save, f"{folder}/work.clusterseg"))
+        yield clock("undo twice", lambda: (session.undo(), session.undo()))
+        yield clock("compare methods", panel.compare)
 
     def _wait(self, step, action, done=lambda: True):
         from qtpy.QtCore import QEvent
