@@ -131,7 +131,7 @@ class TileAssembler:
     def _for_pass(self, boxes: Sequence[Box]) -> "TileAssembler":
         """Features that overflow the cache would only push each other out, and each would take fresh memory."""
         predictor, pixels = self.predictor, sum(math.prod(box.shape) for box in boxes)
-        if not predictor.cache or 4 * predictor.extractor.n_features * pixels <= predictor.cache.most:
+        if not predictor.cache or predictor.extractor.bytes_for(pixels) <= predictor.cache.most:
             return self
         return replace(self, predictor=replace(predictor, keeps_features=False))
 

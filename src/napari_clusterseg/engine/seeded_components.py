@@ -88,7 +88,7 @@ def _components_with(mask: np.ndarray, marks: tuple[np.ndarray, ...]) -> np.ndar
 
 
 def _dilated(mask: np.ndarray) -> np.ndarray:
-    """By one pixel along each axis. Scipy takes twenty times as long."""
+    """By one pixel along each axis. Scipy takes far longer."""
     grown = mask.copy()
     for axis in range(3):
         before, after = np.moveaxis(mask, axis, 0), np.moveaxis(grown, axis, 0)

@@ -75,7 +75,8 @@ def estimate_field(brightness: np.ndarray, batch: PatchBatch, index: np.ndarray,
         levels = low + (high - low) * np.arange(0.5, count, dtype=np.float32) / count
         fit_field(values, basis, levels, 4 + 4 * count, terms)
     fields = np.einsum("ft,tn->fn", trials, basis)
-    entropies = [_entropy(np.log(values) - field, np.minimum(values, dark)) for field in fields]
+    logarithms, weights = np.log(values), np.minimum(values, dark)
+    entropies = [_entropy(logarithms - field, weights) for field in fields]
     best = int(np.argmin(np.where(np.abs(fields).max(axis=1) < _WIDEST, entropies, np.inf)))
     constant = -float(trials[best] @ means) - float(np.log(np.exp(fields[best]).mean()))
     sharpening, spread = entropies[0] - entropies[best], float(fields[best].std())

@@ -51,6 +51,10 @@ class FeatureExtractor(Frozen):
     def is_costly(self) -> bool:
         return any(step.is_costly for step in self.steps)
 
+    def bytes_for(self, pixels: int) -> int:
+        """What the features of so many pixels take, as float32."""
+        return 4 * self.n_features * pixels
+
     def find(self, kind: type[SomeStep]) -> SomeStep | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
 

@@ -3,8 +3,6 @@
 Fill borders on data along straight lines. Pores, meaning any part of the specimen that has its value, do not.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..kernels.hulls import mark_corners
@@ -20,7 +18,8 @@ _RIM = 2  # pixels inside the hull that may still be fill
 
 def has_straight_border(equal: np.ndarray) -> bool:
     """Whether the data ends along straight lines, which pores may interrupt."""
-    return _is_straight(equal, 2) or _is_staggered(equal) or _is_straight_between_pores(equal)
+    sides = _sides(equal)
+    return _is_straight(sides, 2) or _is_staggered(sides) or _is_straight_between_pores(sides, equal)
 
 
 def footprint(equal: np.ndarray) -> np.ndarray:
@@ -30,7 +29,7 @@ def footprint(equal: np.ndarray) -> np.ndarray:
     if not equal.any() or not (enclosed := _enclosed(equal)).any():
         return np.zeros_like(equal)
     is_seam = equal.all(axis=0) | equal.all(axis=1, keepdims=True)
-    inside = _without_tiles(_hull(equal) & ~is_seam, equal)
+    inside = _without_tiles(_hull(_sides(equal)) & ~is_seam, equal)
     return inside if _is_porous(enclosed & inside, equal & inside) else inside & ndimage.binary_dilation(enclosed)
 
 
@@ -50,16 +49,23 @@ def _without_tiles(inside: np.ndarray, equal: np.ndarray) -> np.ndarray:
         box = tuple(slice(side.start - 1, side.stop + 1) for side in box)
         piece = pieces[box] == number
         rim = ndimage.binary_dilation(piece) & ~piece & inside[box]
-        if equal[box][rim].sum() <= rim.sum() / 2 and (piece[1:-1, 1:-1].all() or _is_straight(~piece, _PIECE_SPAN)):
+        meets_data = equal[box][rim].sum() <= rim.sum() / 2
+        if meets_data and (piece[1:-1, 1:-1].all() or _is_straight(_sides(~piece), _PIECE_SPAN)):
             inside[box] &= ~piece
     return inside[1:-1, 1:-1]
 
 
-def _sides(equal: np.ndarray) -> Iterator[np.ndarray]:
+def _from_each_side(plane: np.ndarray) -> tuple[np.ndarray, ...]:
+    return plane, plane[:, ::-1], plane.T, plane.T[:, ::-1]
+
+
+def _sides(equal: np.ndarray) -> list[np.ndarray]:
     """From each side, how far each row goes before it meets data. It is -1 for a row without any."""
-    for rows in (equal, equal[:, ::-1], equal.T, equal.T[:, ::-1]):
+    sides = []
+    for rows in _from_each_side(equal):
         depths = rows.argmin(axis=1)
-        yield np.where(rows[np.arange(len(rows)), depths], -1, depths)
+        sides.append(np.where(rows[np.arange(len(rows)), depths], -1, depths))
+    return sides
 
 
 def _spans(depths: np.ndarray, lag: int) -> tuple[np.ndarray, np.ndarray]:
@@ -74,26 +80,26 @@ def _spans(depths: np.ndarray, lag: int) -> tuple[np.ndarray, np.ndarray]:
     return on_border, is_straight
 
 
-def _is_straight(equal: np.ndarray, least_span: int) -> bool:
-    spans = [_spans(depths, max(least_span, len(depths) // _SPANS)) for depths in _sides(equal)]
+def _is_straight(sides: list[np.ndarray], least_span: int) -> bool:
+    spans = [_spans(depths, max(least_span, len(depths) // _SPANS)) for depths in sides]
     total, straight = np.hstack(spans).sum(axis=1)
     return bool(straight >= max(_LEAST_ROWS, _STRAIGHT * total))
 
 
-def _is_staggered(equal: np.ndarray) -> bool:
+def _is_staggered(sides: list[np.ndarray]) -> bool:
     """Whether most of the border runs along the axes in long steps, as around the tiles of a mosaic."""
     steps = [np.empty(0, int)]
-    for depths in _sides(equal):
+    for depths in sides:
         ends = np.flatnonzero(np.diff(depths, prepend=-2, append=-2))
         steps.append(np.diff(ends)[depths[ends[:-1]] > 0] / len(depths))
     shares = np.concatenate(steps)
-    long = shares[shares > max(1 / _SPANS, 2 * _LEAST_ROWS / min(equal.shape))]
+    long = shares[shares > max(1 / _SPANS, 2 * _LEAST_ROWS / min(map(len, sides)))]
     return bool(len(long) > 1 and long.sum() > _STRAIGHT * shares.sum())
 
 
-def _is_straight_between_pores(equal: np.ndarray) -> bool:
+def _is_straight_between_pores(sides: list[np.ndarray], equal: np.ndarray) -> bool:
     total = touched = 0
-    for depths in _sides(equal):
+    for depths in sides:
         hull, lag = _envelope(depths), max(2, len(depths) // _HULL_SPANS)
         on_border, straight = _spans(hull, lag)
         on_hull = (straight & (np.abs(depths - hull) < _RIM)[lag:-lag]).sum()
@@ -102,7 +108,7 @@ def _is_straight_between_pores(equal: np.ndarray) -> bool:
         total, touched = total + on_border.sum(), touched + (rows if rows >= _LEAST_TOUCHED else 0)
     if touched <= _TOUCHED * total:
         return False
-    return _is_porous(_enclosed(equal), equal & _hull(equal))
+    return _is_porous(_enclosed(equal), equal & _hull(sides))
 
 
 def _envelope(depths: np.ndarray) -> np.ndarray:
@@ -116,10 +122,10 @@ def _envelope(depths: np.ndarray) -> np.ndarray:
     return np.interp(np.arange(len(depths)), rows, depths[rows], -1, -1)
 
 
-def _hull(equal: np.ndarray) -> np.ndarray:
+def _hull(sides: list[np.ndarray]) -> np.ndarray:
     """The pixels that lie well inside the data's convex hull, or on the image's own edge within it."""
-    inside = np.ones(equal.shape, bool)
-    for rows, depths in zip((inside, inside[:, ::-1], inside.T, inside.T[:, ::-1]), _sides(equal), strict=True):
+    inside = np.ones((len(sides[0]), len(sides[-1])), bool)
+    for rows, depths in zip(_from_each_side(inside), sides, strict=True):
         hull = _envelope(depths)
         first = np.select([hull < 0, hull > 0], [np.inf, hull + _RIM], 0)
         rows &= np.arange(rows.shape[1]) >= first[:, None]

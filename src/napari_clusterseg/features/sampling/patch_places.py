@@ -98,7 +98,12 @@ def overview_of(masked: MaskedImage, patches: Sequence[Patch], job: Job) -> np.n
 
 def _picks(shape: tuple[int, ...]) -> list[np.ndarray]:
     thinning = (math.prod(shape) / _OVERVIEW) ** (1 / max(1, sum(length > 1 for length in shape[:4])))
-    return [np.linspace(0, n - 1, min(n, max(int(n / thinning), 2))).round().astype(int) for n in shape[:4]]
+    return [end_to_end(n, min(n, max(int(n / thinning), 2))) for n in shape[:4]]
+
+
+def end_to_end(length: int, count: int) -> np.ndarray:
+    """The indices that an overview of `count` values takes along an axis."""
+    return np.linspace(0, length - 1, count).round().astype(int)
 
 
 def missed_places(overview: np.ndarray, cells: Cells, patches: Sequence[Patch], most: int) -> list[Box]:

@@ -16,7 +16,7 @@ from ...tiling.masked_image import MaskedImage, Patch, RelativeSpacing, in_c_ord
 from ...tiling.threads import parallel_map
 from ..bias_field import frame_gains
 from .patch_batch import PatchBatch, is_planar
-from .patch_places import Cells, irrational_steps, is_blank, missed_places, overview_of
+from .patch_places import Cells, end_to_end, irrational_steps, is_blank, missed_places, overview_of
 
 MOST_PIXELS = 2**23  # of one image; a smaller image is seen whole
 _PATCHES = 64
@@ -80,7 +80,7 @@ class PatchSample:
         overview = patches if patches[0].box.shape == masked.shape else []
         if not is_whole and (thinned := overview_of(masked, patches, job)) is not None:
             patches += read_all(missed_places(thinned, cells, patches, _MOST_MISSED))
-            frames = map(masked.whole, np.linspace(0, masked.frames - 1, len(thinned)).round().astype(int).tolist())
+            frames = map(masked.whole, end_to_end(masked.frames, len(thinned)).tolist())
             overview = overview or [Patch(box, pixels, None) for box, pixels in zip(frames, thinned, strict=True)]
         elif not is_whole and all(map(is_blank, patches)):
             for _ in range(_MOST_PROBES // _PATCHES):

@@ -67,7 +67,7 @@ class SeededImage:
         """
         masked, seeds = self.masked, thinned(self.seeds)
         tiles = FeatureTiles(masked, extractor, bias_field, halo, self.cache)
-        is_small = 4 * masked.size * extractor.n_features * _WITH_HALOS <= MOST_BYTES
+        is_small = extractor.bytes_for(masked.size) * _WITH_HALOS <= MOST_BYTES
         boxes = _boxes_with(seeds, masked, halo, whole_tiles=is_small)
         spread = [] if not across else _all_tiles(masked, halo) if is_small else _cells_in(self.patches)
         if across:

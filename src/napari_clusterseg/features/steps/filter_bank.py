@@ -68,14 +68,14 @@ class FilterBank(Step):
         halo = self.halo(tile.batch.relative_spacing)
         cropped, kept = tile.cropped(halo), inner(tile.batch.dims[1:], halo)
         out = aligned((len(self.kinds), *cropped.batch.dims))
-        for plane, (values, less) in zip(out, self._planes(tile), strict=True):
+        for plane, (values, less) in zip(out, self._planes(tile, halo), strict=True):
             if less is None:
                 plane[:] = values.reshape(tile.batch.dims)[kept]
             else:
                 np.subtract(values.reshape(tile.batch.dims)[kept], less.reshape(tile.batch.dims)[kept], out=plane)
         return cropped.with_features(out.reshape(len(out), -1))
 
-    def _planes(self, tile: FeatureTile) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    def _planes(self, tile: FeatureTile, halo: Extent) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         """Each output in turn, as one plane less another or None."""
         blurs, batch, valid = self._scales.blurs, tile.batch, tile.valid
         is_first_grey = not self.grey[1:].any()
@@ -93,16 +93,16 @@ class FilterBank(Step):
         if not is_first_grey:
             mixture = projected(tile.features, self.grey[None])
             grey = [mixture, *cascade(mixture, blurs[:3], batch, valid)]
-        yield from ((plane, None) for plane in self._shapes(grey, tile))
+        yield from ((plane, None) for plane in self._shapes(grey, tile, halo))
 
-    def _shapes(self, grey: list[np.ndarray], tile: FeatureTile) -> Iterator[np.ndarray]:
+    def _shapes(self, grey: list[np.ndarray], tile: FeatureTile, halo: Extent) -> Iterator[np.ndarray]:
         (blurs, pools), batch, valid = self._scales, tile.batch, tile.valid
         spare, lines = aligned((1, batch.size)), aligned((2, batch.size))
         for finer, coarser in pairwise(grey):
             yield from cascade(np.abs(np.subtract(finer, coarser, out=spare), out=spare), pools, batch, valid)
         for sigma, smooth in zip(blurs[1:3], grey[2:], strict=True):
             lines[:] = 0
-            ridge_strengths(smooth[0], sigma, batch, lines, self.halo(batch.relative_spacing))
+            ridge_strengths(smooth[0], sigma, batch, lines, halo)
             yield from lines
         if not self.is_3d:
             yield _coherence(grey[1][0], pools[0], tile)
